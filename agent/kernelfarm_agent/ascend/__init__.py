@@ -1,0 +1,1 @@
+"""The Ascend simulator as a back end."""

@@ -1,0 +1,38 @@
+// The keywords and predefined macros of Ascend C. A host has one address space and one kind of
+// processor, so the keywords expand to nothing.
+#pragma once
+
+#define __NPU_ARCH__ 3510
+#define __CCE_AICORE__ 310
+#define __DAV_C310__ 1
+#define __DAV_VEC__ 1
+#define KERNELFARM_SIMULATOR 1
+
+#define __global__
+#define __aicore__
+#define __host__
+#define __host_aicore__
+#define __vector__
+#define __cube__
+#define __mix__(cube, vector)
+#define __schedmode__(mode)
+#define __gm__
+#define __ubuf__
+#define __local_mem__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+#define __simd_vf__
+#define __simd_callee__
+#define __no_simd_vf_fusion__
+#define __inout_pipe__(...)
+#define __in_pipe__(...)
+#define __out_pipe__(...)
+#define __forceinline__ inline
+
+#define GM_ADDR uint8_t*
+#define ASCEND_IS_AIV constexpr(true)
+#define ASCEND_IS_AIC constexpr(false)
+#define ASCEND_IS_NOT_AIV constexpr(false)
+#define ASCEND_IS_NOT_AIC constexpr(true)
