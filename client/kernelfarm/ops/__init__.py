@@ -1,0 +1,13 @@
+"""Calls of the shipped kernels. Each takes `variant=` and carries a float64 reference check."""
+
+from kernelfarm.ops.conv3x3 import VARIANTS as _CONV3X3
+from kernelfarm.ops.conv3x3 import conv3x3
+from kernelfarm.ops.gemm import VARIANTS as _GEMM
+from kernelfarm.ops.gemm import gemm
+from kernelfarm.ops.sum import VARIANTS as _SUM
+from kernelfarm.ops.sum import sum
+
+VARIANTS: dict[str, tuple[str, ...]] = {"sum": _SUM, "gemm": _GEMM, "conv3x3": _CONV3X3}
+"""Each op's variants, in the order of its ladder."""
+
+__all__ = ["VARIANTS", "conv3x3", "gemm", "sum"]

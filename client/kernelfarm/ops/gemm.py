@@ -1,0 +1,86 @@
+"""Float32 matrix multiplication."""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernelfarm.arguments import out
+from kernelfarm.calls import Call, Op, Target, Work
+from kernelfarm.ops import neon
+
+VARIANTS = ("naive", "vector", "tile", "packed", "blocked")
+MAX_THREADS = 256
+
+# A panel writes one cache line to each row of c. More rows than this would outrun the TLB.
+_MAX_BLOCK_ROWS = 240
+# Each block of a is copied once for this many columns, which makes the copy negligible.
+_MAX_BLOCK_COLUMNS = 1024
+
+
+class Blocks(NamedTuple):
+    """The block sizes of gemm_blocked.c, in the order of its arguments."""
+
+    rows: int
+    columns: int
+    depth: int
+
+
+def gemm(a: Any, b: Any, *, variant: str | None = None, threads: int = 1) -> Call:
+    """Multiplies float32 matrices, M x K by K x N. The product is `result.outputs[0]`.
+
+    The variants are `naive`, `vector`, `tile`, `packed` and `blocked` (the default). Only the last
+    takes `threads`, which share the cores that the job is pinned to.
+    """
+    chosen = VARIANTS[-1] if variant is None else variant
+    neon.check_variant("gemm", chosen, VARIANTS)
+    left, right = neon.operand("gemm", "a", a), neon.operand("gemm", "b", b)
+    if left.ndim != 2 or right.ndim != 2 or left.shape[1] != right.shape[0]:
+        raise ValueError(
+            f"gemm needs a as M x K and b as K x N, but a is {left.shape} and b is {right.shape}"
+        )
+    if not 1 <= operator.index(threads) <= MAX_THREADS:
+        raise ValueError(f"gemm takes 1 to {MAX_THREADS} threads, not {threads}")
+    if threads > 1 and chosen != "blocked":
+        raise ValueError(f"gemm's {chosen} variant has one thread; use variant='blocked' for more")
+    name = f"gemm/{chosen}"
+
+    def build(target: Target) -> Call:
+        neon.check_device(name, target, plain_c=chosen == "naive")
+        return _call(left, right, chosen, threads, neon.Caches.of(target))
+
+    def check(call: Call) -> Call:
+        with np.errstate(over="ignore", invalid="ignore"):
+            exact = left.astype(np.float64) @ right.astype(np.float64)
+            return neon.expect_product(call, exact, np.abs(left) @ np.abs(right))
+
+    return Op(build, check, name=name)
+
+
+def blocks_for(m: int, n: int, k: int, caches: neon.Caches) -> Blocks:
+    depth = caches.block_depth(k)
+    rows = min(caches.rows_in_l2(depth), _MAX_BLOCK_ROWS)
+    return Blocks(
+        rows=neon.even_block(m, rows, unit=20),  # whole tiles on both ABIs
+        columns=neon.even_block(n, _MAX_BLOCK_COLUMNS, unit=neon.PANEL_COLUMNS),
+        depth=depth,
+    )
+
+
+def _call(
+    a: NDArray[np.float32], b: NDArray[np.float32], variant: str, threads: int, caches: neon.Caches
+) -> Call:
+    (m, k), n = a.shape, b.shape[1]
+    operands = (a, b, out((m, n), np.float32), m, n, k)
+    work = Work(bytes=neon.FLOAT_BYTES * (m * k + k * n + m * n), flops=2 * m * n * k)
+    if variant == "blocked":
+        files = ("gemm_blocked.c", "panel.c", "pool.c")
+        blocks = blocks_for(m, n, k, caches)
+        space = neon.workspace(threads * blocks.depth * (blocks.rows + blocks.columns))
+        setup = neon.kernel(*files, entry="gemm_start_threads")(threads)
+        return neon.kernel(*files)(*operands, space, *blocks, threads, setup=setup, work=work)
+    if variant == "packed":
+        panel = neon.workspace(neon.PANEL_COLUMNS * k)
+        return neon.kernel("gemm_packed.c", "panel.c")(*operands, panel, work=work)
+    return neon.kernel(f"gemm_{variant}.c")(*operands, work=work)
