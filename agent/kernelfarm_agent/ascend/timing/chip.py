@@ -1,0 +1,220 @@
+"""Chip files: every number that the timing model knows, each with a unit and a source."""
+
+import difflib
+import functools
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+FORMAT = 1
+DEFAULT = "ascend950"
+_FOLDER = Path(__file__).parent.parent / "chips"
+
+# The values for which the model holds, both ends included. Any other lies from 0 to a million.
+_WHOLE = {
+    "cores": (1, 1024),
+    "ub_bytes": (262144, 262144),  # the programs are compiled for this size
+    "ub_pipe_bytes": (253952, 253952),
+    "pipe_queue_entries": (1, 1 << 30),
+    "vector_registers": (8, 1024),
+    "mask_registers": (4, 1024),
+    "dispatch_width": (1, 64),
+    "issue_queue_entries": (1, 4096),
+    "dma_window_bytes": (512, 1 << 30),
+    "l2_bytes": (0, 1 << 34),
+}
+_REAL = {
+    "clock_ghz": (0.01, 100),
+    "core_read_gb_per_s": (1, 1e6),
+    "core_write_gb_per_s": (1, 1e6),
+    "l2_gb_per_s": (1, 1e6),
+    "hbm_gb_per_s": (1, 1e6),
+    "hbm_write_cost": (1, 100),
+    "hbm_load_limit": (0, 0.98),
+    "hbm_load_window_ns": (1, 1e6),
+    "loop_entry_cycles": (0, 64),
+    "bank_conflict_cycles": (0, 16),
+}
+
+
+class ChipError(ValueError):
+    """A chip that is not shipped, or a chip file that cannot be used."""
+
+
+class Port(IntEnum):
+    """What an instruction occupies inside the vector unit."""
+
+    ALU = 0  # either of two lanes
+    SPECIAL = 1  # either lane for one cycle, and that lane's unit for Exp, Div and the like
+    SINGLE = 2  # the first lane
+    LOAD = 3  # either of UB's two ports
+    WIDE_LOAD = 4  # both
+    STORE = 5  # either, but one store at a time
+    FENCE = 6
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: float
+    unit: str
+    source: str = ""
+    fitted: bool = False
+
+
+@dataclass(frozen=True)
+class Instruction:
+    port: Port
+    cycles: tuple[int, ...]  # for float32, 16-bit floats, and other types
+    latency_cycles: float
+    source: str
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str
+    constants: Mapping[str, Constant]
+    instructions: Mapping[str, Instruction]
+
+    def __getitem__(self, constant: str) -> float:
+        return self.constants[constant].value
+
+    @property
+    def cores(self) -> int:
+        return int(self["cores"])
+
+    @property
+    def clock_ghz(self) -> float:
+        return self["clock_ghz"]
+
+    def attributes(self) -> dict[str, str]:
+        """What a device that simulates this chip tells clients."""
+        names = ("cores", "clock_ghz", "ub_bytes", "ub_pipe_bytes", "l2_bytes", "hbm_gb_per_s")
+        # A job may name another chip, and its client must tile for that one.
+        others = ",".join(f"{name}:{load_chip(name).cores}" for name in chip_names())
+        own = {name: f"{self[name]:.12g}" for name in names}
+        return {"chip": self.name, **own, "chip_cores": others}
+
+    def with_values(self, **values: float) -> "Chip":
+        changed = {
+            name: replace(self.constants[name], value=round(value) if name in _WHOLE else value)
+            for name, value in values.items()
+        }
+        return replace(self, constants={**self.constants, **changed})
+
+    def to_toml(self) -> str:
+        """A chip file that needs no base, and so outlives changes to the shipped ones."""
+        constants = {
+            name: {key: value for key, value in vars(constant).items() if key == "value" or value}
+            for name, constant in self.constants.items()
+        }
+        instructions = {
+            name: vars(instruction) | {"port": instruction.port.name.lower()}
+            for name, instruction in self.instructions.items()
+        }
+        head = {"format": FORMAT, "name": self.name}
+        return tomli_w.dumps(head | {"constants": constants, "instructions": instructions})
+
+
+def limits(constant: str) -> tuple[float, float]:
+    return _WHOLE.get(constant) or _REAL.get(constant, (0, 1e6))
+
+
+def chip_names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("*.toml"))
+
+
+@functools.cache
+def load_chip(name: str | None = None) -> Chip:
+    """A shipped chip."""
+    name = name or DEFAULT
+    if name not in chip_names():
+        raise ChipError(
+            f"there is no chip {name!r}: choose from {', '.join(chip_names())}, "
+            "or give the path of a chip file"
+        )
+    document = tomllib.loads((_FOLDER / f"{name}.toml").read_text("utf-8"))
+    return _build(document, None if name == DEFAULT else load_chip(document["base"]))
+
+
+def parse_chip(text: str | bytes) -> Chip:
+    """A user's chip file. What it leaves out comes from its `base`, or from the default chip."""
+    try:
+        text = text.decode() if isinstance(text, bytes) else text
+        document = tomllib.loads(text.removeprefix("\ufeff"))
+    except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise ChipError(f"the chip file is not TOML in UTF-8: {error}") from None
+    if document.get("format") != FORMAT:
+        raise ChipError(
+            f"the chip file's format is {document.get('format', 'not given')!r}, and this version "
+            f"reads {FORMAT}: start it with `format = {FORMAT}`, or upgrade kernelfarm"
+        )
+    return _build(document, load_chip(str(document.get("base", DEFAULT))))
+
+
+def _build(document: dict[str, Any], base: Chip | None) -> Chip:
+    _table(document, "the top", ("format", "name", "base", "constants", "instructions"))
+    constants = dict(base.constants) if base else {}
+    for name, entry in _table(document.get("constants", {}), "constants", constants).items():
+        constants[name] = _constant(name, entry, constants.get(name))
+    instructions = dict(base.instructions) if base else {}
+    for name, row in _table(document.get("instructions", {}), "instructions", instructions).items():
+        instructions[name] = _instruction(name, row, instructions.get(name))
+    return Chip(str(document.get("name", "custom")), constants, instructions)
+
+
+def _table(value: object, where: str, known: Collection[str]) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ChipError(f"in the chip file, {where} must be a table, not {value!r}")
+    for key in value:
+        if known and key not in known:
+            choices = difflib.get_close_matches(key, known) or known
+            raise ChipError(
+                f"in the chip file, {where} has the unknown key {key!r}: use {' or '.join(choices)}"
+            )
+    return value
+
+
+def _number(value: object, where: str, low: float, high: float, whole: bool = False) -> float:
+    if isinstance(value, int | float) and not isinstance(value, bool):  # noqa: SIM102
+        if low <= value <= high and not (whole and value % 1):
+            return int(value) if whole else value
+    kind = "a whole number" if whole else "a number"
+    wanted = f"{low:.12g}" if low == high else f"{kind} from {low:.12g} to {high:.12g}"
+    raise ChipError(f"in the chip file, {where} is {value!r}: it must be {wanted}")
+
+
+def _constant(name: str, entry: object, base: Constant | None) -> Constant:
+    where = f"constants.{name}"
+    fields = entry if isinstance(entry, dict) else {"value": entry}
+    _table(fields, where, ("value", "unit", "source", "fitted"))
+    fitted = fields.get("fitted") is True
+    return Constant(
+        value=_number(fields.get("value"), where, *limits(name), whole=name in _WHOLE),
+        unit=base.unit if base else str(fields["unit"]),
+        source=str(fields.get("source", "" if fitted else "the chip file's author")),
+        fitted=fitted,
+    )
+
+
+def _instruction(name: str, entry: object, base: Instruction | None) -> Instruction:
+    where = f"instructions.{name}"
+    inherited = vars(base) | {"port": base.port.name, "source": ""} if base else {}
+    fields = inherited | _table(entry, where, ("port", "cycles", "latency_cycles", "source"))
+    port = str(fields["port"]).lower()
+    _table({port: None}, f"{where}.port", [known.name.lower() for known in Port])
+    if not isinstance(fields["cycles"], list | tuple) or len(fields["cycles"]) != 3:
+        raise ChipError(
+            f"in the chip file, {where}.cycles must list three numbers: "
+            "for float32, for 16-bit floats and for other types"
+        )
+    return Instruction(
+        port=Port[port.upper()],
+        cycles=tuple(int(_number(n, f"{where}.cycles", 1, 64, True)) for n in fields["cycles"]),
+        latency_cycles=_number(fields["latency_cycles"], f"{where}.latency_cycles", 1, 256),
+        source=str(fields["source"]),
+    )

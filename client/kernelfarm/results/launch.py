@@ -1,0 +1,141 @@
+"""One simulated kernel launch. Every time in it comes from the model, not from hardware."""
+
+from dataclasses import dataclass, field
+
+from kernelfarm_protos import pb
+
+
+@dataclass(frozen=True)
+class Pipe:
+    busy_us: float
+    ratio: float
+    """Busy cycles over the core's total cycles."""
+
+
+@dataclass(frozen=True)
+class Chip:
+    """What the launch was timed on, with the ceilings of its roofline."""
+
+    name: str
+    cores: int
+    clock_ghz: float
+    ub_bytes: int
+    hbm_gb_per_s: float
+    l2_gb_per_s: float
+    peak_gflops: float
+
+
+@dataclass(frozen=True)
+class Core:
+    core: int
+    duration_us: float
+    pipes: dict[str, Pipe]
+    instructions: dict[str, int]
+    read_bytes: int
+    written_bytes: int
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Bytes between the cores and global memory: as asked for, and those that reached HBM."""
+
+    read_bytes: int
+    written_bytes: int
+    hbm_read_bytes: int
+    hbm_written_bytes: int
+    gb_per_s: float
+    hbm_gb_per_s: float
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """`buffers` equal buffers of `size_bytes` each, side by side in UB."""
+
+    offset_bytes: int
+    size_bytes: int
+    buffers: int
+    position: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class LineCost:
+    """What one source line costs one pipe, summed over the cores."""
+
+    file: str
+    line: int
+    pipe: str
+    cycles: float
+
+
+@dataclass(frozen=True)
+class VectorFunction:
+    """A vector function or a fused run of memory-based calls, summed over the cores."""
+
+    name: str
+    file: str
+    line: int
+    calls: int
+    cycles: float
+    instructions: dict[str, int]
+    chain_cycles: float
+    """The part of `cycles` that its longest chain of dependent instructions needs."""
+    bank_conflict_cycles: float
+    spills: int
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A time for which one pipe of one core was busy."""
+
+    core: int
+    pipe: str
+    name: str
+    file: str
+    line: int
+    start_us: float
+    duration_us: float
+
+
+@dataclass(frozen=True)
+class Timeline:
+    spans: list[Span] = field(repr=False)
+    merged: bool
+    """Whether neighbouring spans were joined, gaps included, to bound their number."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: str
+    blocks: int
+    duration_us: float
+    pipes: dict[str, Pipe]
+    """`vec`, `scalar`, `mte2` and `mte3`, averaged over the cores in use."""
+    instructions: dict[str, int]
+    """`rvecex`, `rvecld` and `rvecst`, summed over the cores."""
+    bound: str
+    """The pipe that limits it, or `stalls`."""
+    floor_us: float
+    """The duration if the same work were spread evenly and the pipes overlapped perfectly."""
+    flops: int
+    traffic: Traffic
+    ub_used_bytes: int
+    chip: Chip
+    cores: list[Core] = field(repr=False)
+    buffers: list[Buffer] = field(repr=False)
+    lines: list[LineCost] = field(repr=False)
+    functions: list[VectorFunction] = field(repr=False)
+    _timeline: bytes | None = field(default=None, repr=False)
+
+    def timeline(self) -> Timeline:
+        if self._timeline is None:
+            raise ValueError("an event carries no timeline: take the launch from the job's result")
+        message = pb.Timeline.FromString(self._timeline)
+        labels = [(label.pipe, label.name, label.file, label.line) for label in message.labels]
+        columns = (message.core, message.label, message.start_us, message.duration_us)
+        spans = [
+            Span(core, *labels[label], start_us, duration_us)
+            for core, label, start_us, duration_us in zip(*columns, strict=True)
+        ]
+        return Timeline(spans, message.merged)

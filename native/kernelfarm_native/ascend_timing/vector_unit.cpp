@@ -1,0 +1,210 @@
+// The cycles of one vector function: in-order dispatch, then out-of-order issue, oldest first.
+//
+// Placing instructions in program order, each in the first cycle that has its operands and a free
+// port, gives the schedule of an oldest-first picker without stepping through the cycles.
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <queue>
+#include <vector>
+
+namespace kftiming {
+
+// `Port` in timing/chip.py.
+enum Port : uint8_t { kAlu, kSpecial, kSingle, kLoad, kWideLoad, kStore, kFence };
+
+enum LoopMark : uint8_t { kStraight, kRepeats, kEnters };
+
+// `MICRO_OP` in timing/lowering.py.
+struct MicroOp {
+  uint32_t sources[4];  // counted from 1 within the function; 0 is none
+  uint32_t address;
+  float latency_cycles;
+  uint16_t banks;  // bit 8 * bank + group
+  Port port;
+  uint8_t cycles;  // for which it holds its port
+  LoopMark loop;
+  uint8_t holds;  // of a fence: bit 0 holds loads back, bit 1 stores
+  uint8_t padding[2];
+};
+static_assert(sizeof(MicroOp) == 32);
+
+// Filled from the chip's constants of the same names, in this order (timing/engine.py).
+struct VectorConstants {
+  double vf_call_cycles, dispatch_width, issue_queue_entries, forwarding_cycles, loop_entry_cycles,
+      bank_conflict_cycles;
+};
+
+struct FunctionCycles {
+  double total;
+  double chain;     // the longest chain of dependent instructions
+  double conflict;  // lost by UB's ports to bank conflicts
+};
+
+namespace {
+
+enum Resource : uint8_t {
+  kLane0 = 1,
+  kLane1 = 2,
+  kSpecial0 = 4,
+  kSpecial1 = 8,
+  kUb0 = 16,
+  kUb1 = 32,
+  kUbWrite = 64,
+};
+
+struct Cycle {
+  uint8_t taken = 0;
+  const MicroOp* access = nullptr;  // the first to reach UB in it
+};
+
+bool computes(const MicroOp& op) { return op.port <= kSingle; }
+
+// The share of a register's blocks for which two accesses in one cycle need the same bank.
+double conflict_share(const MicroOp& a, const MicroOp& b) {
+  if (a.port != kStore && b.port != kStore) {
+    return a.address == b.address ? 0 : std::popcount<uint16_t>(a.banks & b.banks) / 8.0;
+  }
+  // Which load a store meets hangs on latencies that are not known to the cycle, so take the
+  // expectation: either bank of each group that both use.
+  return std::popcount<uint8_t>((a.banks | a.banks >> 8) & (b.banks | b.banks >> 8)) / 16.0;
+}
+
+class Function {
+ public:
+  explicit Function(const VectorConstants& chip) : chip_(chip) {}
+
+  // `charged[i]` is how much later the function ends for having instruction i.
+  FunctionCycles run(const MicroOp* ops, int64_t count, float* charged) {
+    std::vector<double> done(count), chain(count);
+    double end = 0, longest = 0, loads_from = 0, stores_from = 0, accesses_done = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const MicroOp& op = ops[i];
+      Queue& queue = queues_[computes(op) ? 0 : op.port == kStore ? 1 : 2];
+      double ready = dispatch(op, queue), depth = 0;
+      for (uint32_t source : op.sources) {
+        if (source == 0 || source > i) continue;
+        const MicroOp& producer = ops[source - 1];
+        const double saved = computes(op) && computes(producer)
+                                 ? std::min(chip_.forwarding_cycles, producer.latency_cycles - 1.0)
+                                 : 0;
+        ready = std::max(ready, done[source - 1] - saved);
+        depth = std::max(depth, chain[source - 1] - saved);
+      }
+      if (op.port == kFence) {
+        done[i] = std::max(ready, accesses_done) + op.latency_cycles;
+        if (op.holds & 1) loads_from = done[i];
+        if (op.holds & 2) stores_from = done[i];
+      } else {
+        if (!computes(op)) ready = std::max(ready, op.port == kStore ? stores_from : loads_from);
+        const double issued = std::max<double>(ready, place(op, ready));
+        queue.push(issued);
+        done[i] = issued + op.latency_cycles;
+        if (!computes(op)) accesses_done = std::max(accesses_done, done[i]);
+      }
+      chain[i] = depth + op.latency_cycles;
+      longest = std::max(longest, chain[i]);
+      charged[i] = std::max(done[i] - end, 0.0);
+      end = std::max(end, done[i]);
+    }
+    return {end + chip_.vf_call_cycles, longest, conflict_slots_ / 2};
+  }
+
+ private:
+  // When the instructions in a queue issue, and so leave it.
+  using Queue = std::priority_queue<double, std::vector<double>, std::greater<>>;
+
+  double dispatch(const MicroOp& op, Queue& queue) {
+    // A jump ends the group of instructions that are dispatched together.
+    if (op.loop != kStraight || group_ >= chip_.dispatch_width) {
+      if (group_ > 0) front_ += 1;
+      if (op.loop == kEnters) front_ += chip_.loop_entry_cycles;
+      group_ = 0;
+    }
+    if (queue.size() >= chip_.issue_queue_entries) {
+      if (queue.top() > front_) {
+        front_ = queue.top();
+        group_ = 0;
+      }
+      queue.pop();
+    }
+    ++group_;
+    return front_;
+  }
+
+  Cycle& at(int64_t cycle) {
+    if (cycle >= int64_t(calendar_.size())) calendar_.resize(2 * cycle + 64);
+    return calendar_[cycle];
+  }
+
+  // Takes `first` for one cycle and `held` for `cycles`, if all that is free.
+  bool take(int64_t cycle, uint8_t first, uint8_t held, int cycles) {
+    if (at(cycle).taken & first) return false;
+    for (int i = 0; i < cycles; ++i) {
+      if (at(cycle + i).taken & held) return false;
+    }
+    at(cycle).taken |= first;
+    for (int i = 0; i < cycles; ++i) at(cycle + i).taken |= held;
+    return true;
+  }
+
+  bool take_either(int64_t cycle, uint8_t one, uint8_t other, int cycles) {
+    return take(cycle, 0, one, cycles) || take(cycle, 0, other, cycles);
+  }
+
+  bool take_port(const MicroOp& op, int64_t cycle) {
+    switch (op.port) {
+      case kAlu:
+        return take_either(cycle, kLane1, kLane0, op.cycles);
+      case kSpecial:
+        return take(cycle, kLane1, kSpecial1, op.cycles) ||
+               take(cycle, kLane0, kSpecial0, op.cycles);
+      case kSingle:
+        return take(cycle, 0, kLane0, op.cycles);
+      case kLoad:
+        return take_either(cycle, kUb0, kUb1, op.cycles);
+      case kWideLoad:
+        return take(cycle, 0, kUb0 | kUb1, op.cycles);
+      default:
+        return take_either(cycle, kUb1 | kUbWrite, kUb0 | kUbWrite, op.cycles);
+    }
+  }
+
+  int64_t place(const MicroOp& op, int64_t cycle) {
+    while (!take_port(op, cycle)) ++cycle;
+    if (computes(op)) return cycle;
+    if (const MicroOp* other = at(cycle).access) {
+      // The picker is blind to addresses: a conflict is found late, and replayed on a port.
+      const double slots = chip_.bank_conflict_cycles * conflict_share(op, *other);
+      conflict_slots_ += slots;
+      for (int64_t later = cycle + 1; replayed_slots_ + 1 <= conflict_slots_;) {
+        take_either(later, kUb0, kUb1, 1) ? ++replayed_slots_ : ++later;
+      }
+    } else {
+      at(cycle).access = &op;
+    }
+    return cycle;
+  }
+
+  const VectorConstants& chip_;
+  std::vector<Cycle> calendar_;
+  Queue queues_[3];
+  double front_ = 0;  // the cycle of the group being dispatched
+  int group_ = 0;
+  double conflict_slots_ = 0;
+  int64_t replayed_slots_ = 0;
+};
+
+}  // namespace
+
+// Function f has the instructions from starts[f] to starts[f + 1].
+extern "C" void kf_vector_run(const VectorConstants* chip, const MicroOp* ops,
+                              const int64_t* starts, uint64_t functions, FunctionCycles* cycles,
+                              float* charged) {
+  for (uint64_t f = 0; f < functions; ++f) {
+    cycles[f] =
+        Function(*chip).run(ops + starts[f], starts[f + 1] - starts[f], charged + starts[f]);
+  }
+}
+
+}  // namespace kftiming
