@@ -4,10 +4,17 @@ from kernelfarm.ops.conv3x3 import VARIANTS as _CONV3X3
 from kernelfarm.ops.conv3x3 import conv3x3
 from kernelfarm.ops.gemm import VARIANTS as _GEMM
 from kernelfarm.ops.gemm import gemm
+from kernelfarm.ops.rms_norm_quant import VARIANTS as _RMS_NORM_QUANT
+from kernelfarm.ops.rms_norm_quant import rms_norm_quant
 from kernelfarm.ops.sum import VARIANTS as _SUM
 from kernelfarm.ops.sum import sum
 
-VARIANTS: dict[str, tuple[str, ...]] = {"sum": _SUM, "gemm": _GEMM, "conv3x3": _CONV3X3}
+VARIANTS: dict[str, tuple[str, ...]] = {
+    "sum": _SUM,
+    "gemm": _GEMM,
+    "conv3x3": _CONV3X3,
+    "rms_norm_quant": _RMS_NORM_QUANT,
+}
 """Each op's variants, in the order of its ladder."""
 
-__all__ = ["VARIANTS", "conv3x3", "gemm", "sum"]
+__all__ = ["VARIANTS", "conv3x3", "gemm", "rms_norm_quant", "sum"]
