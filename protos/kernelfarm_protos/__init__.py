@@ -1,0 +1,1 @@
+"""The wire format that clients, coordinators and agents share, and its codecs."""

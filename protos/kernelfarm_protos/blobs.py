@@ -1,0 +1,69 @@
+"""Naming blobs, and finding those that a message names."""
+
+import functools
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor
+from google.protobuf.message import Message
+
+from kernelfarm_protos import pb
+
+CHUNK_BYTES = 1 << 20
+"""The fastest size for a message of a blob's stream."""
+
+INLINE_BLOB_BYTES = 64 << 10
+"""Blobs up to this size travel with the message that names them..."""
+
+INLINE_TOTAL_BYTES = 512 << 10
+"""...until they add up to this."""
+
+
+def blob_of(data: bytes | memoryview) -> pb.Blob:
+    return pb.Blob(sha256=hashlib.sha256(data).hexdigest(), size_bytes=len(data))
+
+
+def blob_of_file(path: Path) -> pb.Blob:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+        return pb.Blob(sha256=digest.hexdigest(), size_bytes=file.tell())
+
+
+def named_blobs(messages: Iterable[Message]) -> list[pb.Blob]:
+    """Every blob anywhere in the messages, once each."""
+    found = (blob for message in messages for blob in _walk(message))
+    return list({(blob.sha256, blob.size_bytes): blob for blob in found}.values())
+
+
+def worth_inlining(blobs: Iterable[pb.Blob]) -> Iterator[pb.Blob]:
+    total_bytes = 0
+    for blob in sorted(blobs, key=lambda blob: blob.size_bytes):
+        total_bytes += blob.size_bytes
+        if blob.size_bytes > INLINE_BLOB_BYTES or total_bytes > INLINE_TOTAL_BYTES:
+            return
+        yield blob
+
+
+def _walk(message: Message) -> Iterator[pb.Blob]:
+    if isinstance(message, pb.Blob):
+        yield message
+        return
+    for field, value in message.ListFields():
+        if field.message_type is not None and _can_hold_blob(field.message_type):
+            if isinstance(value, Mapping):
+                value = value.values()
+            for child in [value] if isinstance(value, Message) else value:
+                yield from _walk(child)
+
+
+@functools.cache
+def _can_hold_blob(root: Descriptor) -> bool:
+    seen: set[Any] = {root}
+    pending = [root]
+    while pending:
+        nested = {field.message_type for field in pending.pop().fields} - seen - {None}
+        seen |= nested
+        pending += [descriptor for descriptor in nested if descriptor is not None]
+    return pb.Blob.DESCRIPTOR in seen

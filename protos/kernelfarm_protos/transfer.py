@@ -1,0 +1,69 @@
+"""Moving blobs to and from a coordinator, resuming where a broken transfer stopped."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Iterator
+
+import grpc
+
+from kernelfarm_protos import pb
+from kernelfarm_protos.blobs import CHUNK_BYTES
+from kernelfarm_protos.channel import Endpoint, Retrier
+from kernelfarm_protos.v1.blob_service_pb2_grpc import BlobServiceStub
+
+_RESTARTS = 600
+
+
+class CorruptBlob(Exception):
+    """The bytes that arrived do not have the hash that was asked for."""
+
+
+class Transfer:
+    def __init__(self, channel: grpc.Channel, endpoint: Endpoint) -> None:
+        self._stub = BlobServiceStub(channel)
+        self._metadata = endpoint.metadata
+
+    def missing(self, blobs: Iterable[pb.Blob]) -> list[pb.MissingBlob]:
+        request = pb.FindMissingRequest(blobs=blobs)
+        return list(self._stub.FindMissing(request, metadata=self._metadata).missing)
+
+    def upload(self, wanted: pb.MissingBlob, data: memoryview, retrier: Retrier) -> None:
+        known = [wanted]
+
+        def send() -> None:
+            # Only the first try knows where the upload stands; a later one has to ask.
+            for missing in [known.pop()] if known else self.missing([wanted.blob]):
+                self._stub.Upload(_chunks(missing, data), metadata=self._metadata)
+
+        for restart in range(_RESTARTS):
+            try:
+                return retrier.call(send)
+            except grpc.RpcError as error:
+                if error.code() != grpc.StatusCode.ABORTED or restart == _RESTARTS - 1:
+                    raise
+                time.sleep(min(0.01 * 2**restart, 1))  # another upload of it is under way
+
+    def download(self, blob: pb.Blob, retrier: Retrier) -> Iterator[bytes]:
+        """The blob's chunks. The check comes after the last, so read to the end."""
+        digest = hashlib.sha256()
+        offset_bytes = 0
+
+        def resume() -> Iterator[pb.DownloadResponse]:
+            request = pb.DownloadRequest(blob=blob, offset_bytes=offset_bytes)
+            return self._stub.Download(request, metadata=self._metadata)
+
+        for response in retrier.stream(resume):
+            chunk = response.data
+            digest.update(chunk)
+            offset_bytes += len(chunk)
+            if offset_bytes > blob.size_bytes:
+                break
+            yield chunk
+        if digest.hexdigest() != blob.sha256:
+            raise CorruptBlob(f"the coordinator's copy of blob {blob.sha256} is damaged")
+
+
+def _chunks(missing: pb.MissingBlob, data: memoryview) -> Iterator[pb.UploadRequest]:
+    yield pb.UploadRequest(blob=missing.blob, offset_bytes=missing.received_bytes)
+    for start in range(missing.received_bytes, len(data), CHUNK_BYTES):
+        yield pb.UploadRequest(data=bytes(data[start : start + CHUNK_BYTES]))
