@@ -1,0 +1,1 @@
+"""The agent: it builds and runs jobs on the devices of one machine."""

@@ -1,0 +1,210 @@
+"""Starts every child process, and owns its deadline, its limits and its sandbox."""
+
+import contextlib
+import os
+import selectors
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernelfarm_agent.errors import Cancelled, JobError
+from kernelfarm_agent.sandbox import Sandbox, remove_traps
+from kernelfarm_protos import pb
+
+_CHECK_EVERY_S = 0.1
+
+# bubblewrap reports death by signal 11 and exit(139) alike, so a parent inside tells them apart.
+_WITNESS = """
+import os, sys
+report = int(sys.argv[1])
+os.set_inheritable(report, False)
+try:
+    pid = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ, setsigdef=(13, 25))
+except OSError as error:
+    print(f"{sys.argv[2]}: {error.strerror}", file=sys.stderr)
+    sys.exit(127)
+os.write(report, b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str | Path]
+    cwd: Path
+    timeout_s: float
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the environment."""
+    readable: Sequence[Path] = ()
+    """What it may read in a sandbox, besides the system, Python and the native package."""
+    writable: Sequence[Path] = ()
+    """Folders that it may write to, besides the job's own."""
+    throwaway: Sequence[Path] = ()
+    """Folders that it may seem to write to; in a sandbox its changes are dropped."""
+    trusted: bool = False
+    """Nothing in it comes from a job, so it needs no sandbox."""
+    reports_signals: bool = False
+    """It names its own crashes, which saves a process in the sandbox."""
+
+
+@dataclass(frozen=True)
+class Exit:
+    code: int | None
+    """None when a signal ended it."""
+    signal: int | None = None
+    timed_out: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+    def check(self, what: str, timeout_s: float) -> None:
+        """Raises the `timeout`, `crash` or `exit` error that this ending amounts to, if any."""
+        if self.timed_out:
+            raise JobError(
+                pb.ERROR_KIND_TIMEOUT,
+                f"{what} was stopped after {timeout_s:g} s: look for an endless loop, "
+                "or raise the timeout",
+            )
+        if self.signal is not None:
+            name = next((s.name for s in signal.Signals if s == self.signal), self.signal)
+            raise JobError(
+                pb.ERROR_KIND_CRASH, f"{what} died of {name} ({signal.strsignal(self.signal)})"
+            )
+        if self.code:
+            raise JobError(pb.ERROR_KIND_EXIT, f"{what} exited with status {self.code}")
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit: Exit
+    stdout: bytes
+    stderr: bytes
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """Both methods raise `Cancelled` once `cancelled` is set, and leave no process behind."""
+
+    sandbox: Sandbox | None = None
+    folder: Path | None = None
+    """The job's own folder."""
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def run(self, command: Command, keep_bytes: int = 16 << 20) -> Completed:
+        """Runs a command to its end, keeping the start of what it prints."""
+        kept = {pb.STREAM_STDOUT: bytearray(), pb.STREAM_STDERR: bytearray()}
+        events = self.stream(command)
+        while True:
+            try:
+                text = next(events).text
+            except StopIteration as stop:
+                stdout, stderr = map(bytes, kept.values())
+                return Completed(stop.value, stdout, stderr)
+            kept[text.stream] += text.data[: keep_bytes - len(kept[text.stream])]
+
+    def stream(self, command: Command, call: int = 0) -> Generator[pb.Event, None, Exit]:
+        """Runs a command, yielding what it prints: `ending = yield from launcher.stream(...)`."""
+        if self.cancelled.is_set():
+            raise Cancelled
+        sandbox = None if command.trusted else self.sandbox
+        writable = [*([self.folder] if self.folder else []), *command.writable]
+        with contextlib.ExitStack() as stack:
+            argv = [str(word) for word in command.argv]
+            reader, writer = os.pipe()
+            report = stack.enter_context(open(reader, "rb", buffering=0))
+            with open(writer, "wb"):
+                witnessed = sandbox is not None and not command.reports_signals
+                if witnessed:
+                    argv = [sys.executable, "-ISc", _WITNESS, str(writer), *argv]
+                if sandbox:
+                    stack.callback(remove_traps, writable, command.readable)
+                    argv[:0] = sandbox.prefix(
+                        command.cwd, command.readable, writable, command.throwaway
+                    )
+                elif setpriv := shutil.which("setpriv"):
+                    argv[:0] = [setpriv, "--pdeathsig", "KILL", "--"]
+                process = subprocess.Popen(
+                    argv,
+                    cwd=command.cwd,
+                    env={**_environment(confined=sandbox is not None), **command.env},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    pass_fds=[writer] if witnessed else [],
+                    start_new_session=True,
+                )
+            stack.enter_context(process)
+            stack.callback(_kill_group, process)
+            if not (yield from self._relay(process, command, call, sandbox, writable)):
+                return Exit(None, signal.SIGKILL, timed_out=True)
+            witness = report.read(8) if witnessed else b""
+            code = int(witness) if witness.removeprefix(b"-").isdigit() else process.returncode
+            return Exit(code) if code >= 0 else Exit(None, -code % signal.NSIG)
+
+    def _relay(
+        self,
+        process: subprocess.Popen[bytes],
+        command: Command,
+        call: int,
+        sandbox: Sandbox | None,
+        writable: Sequence[Path],
+    ) -> Generator[pb.Event, None, bool]:
+        """Yields output until the process ends. Returns False if its deadline came first."""
+        assert process.stdout and process.stderr
+        started_s = time.monotonic()
+        deadline_s, next_check_s = started_s + command.timeout_s, started_s + _CHECK_EVERY_S
+        with selectors.DefaultSelector() as pipes:
+            pipes.register(process.stdout, selectors.EVENT_READ, pb.STREAM_STDOUT)
+            pipes.register(process.stderr, selectors.EVENT_READ, pb.STREAM_STDERR)
+            while True:
+                ended = process.poll() is not None
+                if ended:
+                    _kill_group(process)  # what it left running may hold the pipes open
+                now_s = time.monotonic()
+                wait_s = 0 if ended else max(0, min(deadline_s, next_check_s) - now_s)
+                ready = pipes.select(wait_s) if pipes.get_map() else []
+                if ended and (not ready or now_s >= deadline_s + 1):
+                    return True
+                if not pipes.get_map():
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(wait_s)
+                for key, _ in ready:
+                    if data := os.read(key.fd, 1 << 16):
+                        yield pb.Event(call=call, text=pb.Text(stream=key.data, data=data))
+                    else:
+                        pipes.unregister(key.fileobj)
+                if self.cancelled.is_set():
+                    raise Cancelled
+                if ended:
+                    continue
+                if now_s >= deadline_s:
+                    return False
+                if now_s >= next_check_s:
+                    if sandbox and (limit := sandbox.excess(process.pid, writable)):
+                        name = Path(command.argv[0]).name
+                        raise JobError(
+                            pb.ERROR_KIND_CRASH,
+                            f"{name} was stopped at the farm's limit of {limit}",
+                        )
+                    next_check_s = time.monotonic() + _CHECK_EVERY_S
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def _environment(confined: bool) -> dict[str, str]:
+    # This Python comes first, so that a job's `python3 gen_data.py` finds NumPy.
+    python_dir = str(Path(sys.executable).parent)
+    if confined:
+        path = f"{python_dir}:/usr/local/bin:/usr/bin:/bin"
+        return {"PATH": path, "HOME": "/tmp", "LANG": "C.UTF-8"}
+    inherited = {k: v for k, v in os.environ.items() if k != "KERNELFARM_TOKEN"}
+    return inherited | {"PATH": os.pathsep.join([python_dir, *os.get_exec_path()])}

@@ -1,0 +1,54 @@
+"""What whole programs need on every kind of device: their scripts, and the files to return."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from kernelfarm_agent.backend import JobError, Task
+from kernelfarm_agent.launcher import Command
+from kernelfarm_protos import pb
+from kernelfarm_protos.paths import relative_path
+
+MAX_FETCHED_FILES = 10_000
+
+
+def run_scripts(task: Task, call: int, scripts: Iterable[str], folder: Path) -> Iterator[pb.Event]:
+    """Runs `before` or `after` commands. Their output and their failure are the job's."""
+    for script in scripts:
+        command = Command(["/bin/sh", "-c", script], folder, task.spec.timeout_s)
+        ending = yield from task.launcher.stream(command, call)
+        ending.check(f"`{script}`", task.spec.timeout_s)
+
+
+def fetch(task: Task, names: Iterable[str], folder: Path, required: bool = True) -> list[pb.File]:
+    """Stores the files, folders and patterns named by `Program.fetch`.
+
+    After a failed run pass `required=False`, so that a missing file does not hide the failure.
+    """
+    found: set[Path] = set()
+    for name in names:
+        try:
+            exact = folder / relative_path(name)
+            matches = [exact] if exact.exists() else list(folder.glob(name))
+        except ValueError as error:
+            raise JobError(pb.ERROR_KIND_INVALID, f"cannot fetch {name}: {error}") from None
+        if required and not matches:
+            raise JobError(pb.ERROR_KIND_INVALID, f"cannot fetch {name}: the run left no such file")
+        for match in matches:
+            found.update(match.rglob("*") if match.is_dir() else [match])
+    inside = folder.resolve()
+    files = [path for path in found if path.is_file() and path.resolve().is_relative_to(inside)]
+    if len(files) > MAX_FETCHED_FILES:
+        raise JobError(
+            pb.ERROR_KIND_INVALID,
+            f"fetch matches {len(files)} files and the limit is {MAX_FETCHED_FILES}: "
+            "pack them into an archive in an `after` command",
+        )
+    return [
+        pb.File(
+            path=os.fsencode(path.relative_to(folder)).decode(errors="replace"),
+            blob=task.store(path),
+            executable=os.access(path, os.X_OK),
+        )
+        for path in sorted(files)
+    ]
