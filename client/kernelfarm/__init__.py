@@ -1,0 +1,36 @@
+"""Run, check and time SIMD kernels on Android phones and on an Ascend 950 simulator."""
+
+from kernelfarm import ops
+from kernelfarm.arguments import inout, out, scratch
+from kernelfarm.calls import Call, Work
+from kernelfarm.errors import FarmError, JobFailed
+from kernelfarm.farm import Farm, connect, local
+from kernelfarm.job import Job, as_completed
+from kernelfarm.kernel import Kernel
+from kernelfarm.options import Options
+from kernelfarm.program import Program
+from kernelfarm.results.events import Event
+from kernelfarm.results.records import Device
+from kernelfarm.results.result import Result
+
+__all__ = [
+    "Call",
+    "Device",
+    "Event",
+    "Farm",
+    "FarmError",
+    "Job",
+    "JobFailed",
+    "Kernel",
+    "Options",
+    "Program",
+    "Result",
+    "Work",
+    "as_completed",
+    "connect",
+    "inout",
+    "local",
+    "ops",
+    "out",
+    "scratch",
+]

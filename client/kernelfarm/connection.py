@@ -1,0 +1,93 @@
+"""One client's channel to a coordinator: credentials, reconnection, and errors in words."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import grpc
+import numpy as np
+from numpy.typing import NDArray
+
+from kernelfarm.errors import FarmError
+from kernelfarm_protos import pb
+from kernelfarm_protos.channel import Endpoint, Retrier
+from kernelfarm_protos.transfer import CorruptBlob, Transfer
+from kernelfarm_protos.v1.farm_service_pb2_grpc import FarmServiceStub
+
+T = TypeVar("T")
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint, patience_s: float) -> None:
+        self._endpoint = endpoint
+        self._channel = endpoint.open()
+        self._closed = threading.Event()
+        self._retrier = Retrier(patience_s, self._closed)
+        self._transfer = Transfer(self._channel, endpoint)
+        self.stub = FarmServiceStub(self._channel)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._channel.close()
+
+    def probe(self) -> None:
+        """Fails at once on a wrong address or token, which patience would only hide."""
+        with self._explained():
+            self.stub.ListJobs(
+                pb.ListJobsRequest(limit=1), metadata=self._endpoint.metadata, timeout=30
+            )
+
+    def call(self, method: "grpc.UnaryUnaryMultiCallable[Any, T]", request: object) -> T:
+        with self._explained():
+            return self._retrier.call(lambda: method(request, metadata=self._endpoint.metadata))
+
+    def stream(
+        self,
+        method: "grpc.UnaryStreamMultiCallable[Any, T]",
+        request: Callable[[], object],
+        deadline_s: float | None = None,
+    ) -> Iterator[T]:
+        """`request` is called again after each break, and says where to go on from."""
+
+        def resume() -> Iterator[T]:
+            left_s = None if deadline_s is None else max(deadline_s - time.monotonic(), 0.05)
+            responses = method(request(), metadata=self._endpoint.metadata, timeout=left_s)
+            try:
+                yield from responses
+            finally:
+                responses.cancel()
+
+        with self._explained():
+            yield from self._retrier.stream(resume)
+
+    def upload(self, missing: pb.MissingBlob, data: memoryview) -> None:
+        with self._explained():
+            self._transfer.upload(missing, data, self._retrier)
+
+    def download(self, blob: pb.Blob) -> NDArray[np.uint8]:
+        data = np.empty(blob.size_bytes, np.uint8)
+        filled = 0
+        with self._explained():
+            for chunk in self._transfer.download(blob, self._retrier):
+                data.data[filled : filled + len(chunk)] = chunk
+                filled += len(chunk)
+        return data
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        if self._closed.is_set():
+            raise FarmError("this farm has been closed", "CANCELLED")
+        try:
+            yield
+        except CorruptBlob as error:
+            raise FarmError(str(error), "DATA_LOSS") from None
+        except grpc.RpcError as error:
+            message = error.details() or ""
+            if error.code() == grpc.StatusCode.UNAVAILABLE:
+                message = (
+                    f"cannot reach the farm at {self._endpoint.address}: check the address, that "
+                    f"`kernelfarm serve` runs there, and that both ends agree on TLS ({message})"
+                )
+            raise FarmError(message, error.code().name) from None

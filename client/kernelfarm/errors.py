@@ -1,0 +1,26 @@
+"""What the SDK raises, besides the `ValueError`, `TypeError` and `OSError` of bad arguments."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kernelfarm.results.result import Result
+
+
+class FarmError(Exception):
+    """The farm refused a request, or could not be reached. `code` names the gRPC status."""
+
+    def __init__(self, message: str, code: str = "UNKNOWN") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class JobFailed(Exception):
+    """A job ran and did not succeed."""
+
+    def __init__(self, result: "Result") -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        error = self.result.error
+        return f"{error.kind}: {error.message}" if error else f"the job was {self.result.state}"

@@ -1,0 +1,146 @@
+"""A farm: the devices that one coordinator knows, and the jobs on them."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from typing import Self
+
+from kernelfarm.calls import Call
+from kernelfarm.connection import Connection
+from kernelfarm.errors import FarmError
+from kernelfarm.job import Job
+from kernelfarm.options import Options
+from kernelfarm.results.convert import from_message
+from kernelfarm.results.records import Device, DeviceStatus, JobInfo
+from kernelfarm.results.result import Result
+from kernelfarm.submission import submit
+from kernelfarm_protos import pb
+from kernelfarm_protos.channel import Endpoint
+
+
+class Farm:
+    """Made by `local` or `connect`. It is safe to share between threads."""
+
+    def __init__(self, connection: Connection, owned: contextlib.ExitStack | None = None) -> None:
+        self._connection = connection
+        self._owned = owned or contextlib.ExitStack()
+        self._owned.callback(connection.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Disconnects. In local mode this also ends the jobs."""
+        self._owned.close()
+
+    def submit(
+        self,
+        call: Call,
+        device: str | Device | None = None,
+        *,
+        timeout: float | None = None,
+        options: Options | None = None,
+    ) -> Job:
+        """Queues a call. `timeout` limits its run in seconds; queue and build do not count."""
+        return self._submit([call], device, timeout, options)
+
+    def run(
+        self,
+        call: Call,
+        device: str | Device | None = None,
+        *,
+        timeout: float | None = None,
+        options: Options | None = None,
+        check: bool = True,
+    ) -> Result:
+        """Submits a call and waits. Raises `JobFailed` if it fails, unless `check` is False."""
+        job = self.submit(call, device, timeout=timeout, options=options)
+        with job._cancelled_on_interrupt():
+            return job.result(check=check)
+
+    def job(self, id: str) -> Job:
+        """Reattaches to a job."""
+        request = pb.GetJobRequest(job=id, with_spec=True)
+        return Job(
+            self._connection, id, self._connection.call(self._connection.stub.GetJob, request).spec
+        )
+
+    def jobs(self, limit: int = 50, states: Iterable[str] = ()) -> list[JobInfo]:
+        """The newest jobs, of all states or of those given."""
+        request = pb.ListJobsRequest(limit=limit, states=[f"JOB_STATE_{s.upper()}" for s in states])
+        response = self._connection.call(self._connection.stub.ListJobs, request)
+        return [from_message(JobInfo, job) for job in response.jobs]
+
+    def devices(self) -> list[Device]:
+        response = self._connection.call(self._connection.stub.ListDevices, pb.ListDevicesRequest())
+        return [from_message(Device, device) for device in response.devices]
+
+    def inspect(self, device: str) -> DeviceStatus:
+        """A live reading of the device with this id."""
+        request = pb.InspectDeviceRequest(device=device)
+        response = self._connection.call(self._connection.stub.InspectDevice, request)
+        return from_message(DeviceStatus, response.status)
+
+    def drain(self, device: str, drained: bool = True) -> None:
+        """Stops a device from taking new jobs, or lets it again. For admins."""
+        self._update(pb.UpdateDeviceRequest(device=device, drained=drained))
+
+    def reserve(self, device: str, token_name: str | None) -> None:
+        """Keeps a device for one token's jobs; None releases it. For admins."""
+        self._update(pb.UpdateDeviceRequest(device=device, reserved_for=token_name or ""))
+
+    def forget(self, device: str) -> None:
+        """Removes an offline device, and fails the jobs that only it could run. For admins."""
+        self._update(pb.UpdateDeviceRequest(device=device, forget=True))
+
+    def _update(self, request: pb.UpdateDeviceRequest) -> None:
+        self._connection.call(self._connection.stub.UpdateDevice, request)
+
+    def _submit(
+        self,
+        calls: list[Call],
+        device: str | Device | None,
+        timeout: float | None,
+        options: Options | None,
+    ) -> Job:
+        """Queues calls as one job, which holds one device for all of them."""
+        selector = device.id if isinstance(device, Device) else device
+        return submit(self._connection, calls, selector, timeout, options or Options())
+
+
+def connect(
+    address: str | None = None,
+    token: str | None = None,
+    *,
+    token_file: str | os.PathLike[str] | None = None,
+    ca: str | os.PathLike[str] | None = None,
+    insecure: bool = False,
+    reconnect_s: float = 600,
+) -> Farm:
+    """Connects to a shared farm at `HOST:PORT`.
+
+    What is not given comes from KERNELFARM_URL, KERNELFARM_TOKEN, KERNELFARM_TOKEN_FILE and
+    KERNELFARM_CA. Any address but loopback uses TLS, unless `insecure`. If the coordinator goes
+    away later, calls wait up to `reconnect_s` for it.
+    """
+    connection = Connection(Endpoint.find(address, token, token_file, ca, insecure), reconnect_s)
+    try:
+        connection.probe()
+    except FarmError:
+        connection.close()
+        raise
+    return Farm(connection)
+
+
+def local(*, cache_dir: str | os.PathLike[str] | None = None) -> Farm:
+    """Starts a farm of this machine's devices inside this process.
+
+    Builds are cached in `cache_dir`: by default KERNELFARM_CACHE, or the user's cache folder.
+    """
+    from kernelfarm import local_mode
+
+    endpoint, owned = local_mode.start(cache_dir)
+    return Farm(Connection(endpoint, patience_s=0), owned)

@@ -1,0 +1,76 @@
+"""How to run a job."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelfarm.content import Contents, read_file
+from kernelfarm_protos import pb
+
+_ABIS = ("arm64-v8a", "armeabi-v7a")
+_LIBCS = ("musl", "glibc", "ndk")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A device ignores what does not apply to it."""
+
+    cores: str | int | Sequence[int] | None = None
+    """`big` (the default), `mid`, `little`, `all`, or the cores' numbers."""
+    cold_cache: bool = False
+    """Evict the CPU's caches before each sample."""
+    abi: str | None = None
+    """`arm64-v8a` or `armeabi-v7a`; by default the device's first."""
+    libc: str | None = None
+    """`musl` (the default), `glibc` or `ndk`."""
+    chip: str | os.PathLike[str] | None = None
+    """The name of a shipped Ascend chip, or the path of a chip file."""
+    priority: int = 0
+    """From -1000 to 1000; higher runs first."""
+    max_wait_s: float | None = None
+    """Fail with `no_device` after this long in the queue."""
+    outputs: bool = True
+    """False checks the outputs on the agent, but does not send them back."""
+    overread_bytes: int = 0
+    """How far past the end of a buffer a kernel may read."""
+    once: bool = False
+    """Make one call, with no warm-up."""
+    ignore: str | Sequence[str] = ()
+    """Kinds of finding to leave out."""
+
+    def __post_init__(self) -> None:
+        for name, value, known in (("abi", self.abi, _ABIS), ("libc", self.libc, _LIBCS)):
+            if value is not None and value not in known:
+                raise ValueError(f"{name} is {value!r}; choose from {', '.join(known)}")
+        if self.max_wait_s is not None and not self.max_wait_s > 0:
+            raise ValueError(f"max_wait_s is {self.max_wait_s}; give a positive time, or None")
+        if self.overread_bytes < 0:
+            raise ValueError(f"overread_bytes is {self.overread_bytes}; it cannot be negative")
+
+
+def chip_file(options: Options) -> Path | None:
+    """The user's own chip description, if `chip` names one."""
+    chip = options.chip
+    if chip is None or (isinstance(chip, str) and os.sep not in chip and not os.path.isfile(chip)):
+        return None
+    return Path(chip)
+
+
+def encode_options(options: Options, contents: Contents) -> pb.Options:
+    cores = options.cores
+    own_chip = chip_file(options)
+    return pb.Options(
+        cores=str(cores) if isinstance(cores, str | int) else ",".join(map(str, cores or ())),
+        cold_cache=options.cold_cache,
+        abi=options.abi,
+        libc=options.libc,
+        chip="" if own_chip else str(options.chip or ""),
+        chip_file=contents.add(read_file(own_chip)) if own_chip else None,
+        priority=options.priority,
+        max_wait_s=options.max_wait_s,
+        discard_outputs=not options.outputs,
+        overread_bytes=options.overread_bytes,
+        once=options.once,
+        ignore=[options.ignore] if isinstance(options.ignore, str) else options.ignore,
+    )

@@ -1,0 +1,1 @@
+"""What comes back from a job, as plain frozen objects."""

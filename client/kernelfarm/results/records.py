@@ -1,0 +1,94 @@
+"""The small records that results, events and listings are made of."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Error:
+    kind: str
+    """`invalid`, `no_device`, `compile`, `crash`, `timeout`, `exit`, `mismatch`, `hazard` or
+    `infrastructure`."""
+    message: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    severity: str
+    """`error`, `warning` or `advice`."""
+    file: str
+    line: int
+    message: str
+    core: int | None
+    count: int
+    estimated_speedup: float | None
+
+
+@dataclass(frozen=True)
+class Build:
+    compiler: str
+    flags: list[str]
+    cached: bool
+    log: str
+    """The compiler's warnings."""
+
+
+@dataclass(frozen=True)
+class Phases:
+    """Where the job's wall time went. None of these is the kernel's time."""
+
+    queue_s: float
+    build_s: float
+    run_s: float
+    total_s: float
+
+
+@dataclass(frozen=True)
+class Device:
+    id: str
+    kind: str
+    state: str
+    """`idle`, `busy`, `offline` or `drained`."""
+    attributes: dict[str, str]
+    reason: str
+    agent: str
+    job: str
+    reserved_for: str
+
+
+@dataclass(frozen=True)
+class CoreStatus:
+    core: int
+    online: bool
+    frequency_khz: int | None
+    busy_ticks: int
+    total_ticks: int
+
+
+@dataclass(frozen=True)
+class DeviceStatus:
+    cores: list[CoreStatus]
+    temperatures_celsius: dict[str, float]
+    battery_percent: float | None
+    thermal_status: int | None
+    free_bytes: int | None
+
+
+@dataclass(frozen=True)
+class JobInfo:
+    id: str
+    name: str
+    owner: str
+    state: str
+    """`queued`, `running`, `succeeded`, `failed` or `cancelled`."""
+    selector: str
+    device: str
+    priority: int
+    attempts: int
+    submitted_s: float
+    finished_s: float | None
+    error: Error | None
+    reason: str
+    """Why it waits."""
+    position: int | None
+    """Its place in the queue, from 1."""
