@@ -37,7 +37,8 @@ class Transfer:
 
         for restart in range(_RESTARTS):
             try:
-                return retrier.call(send)
+                retrier.call(send)
+                return
             except grpc.RpcError as error:
                 if error.code() != grpc.StatusCode.ABORTED or restart == _RESTARTS - 1:
                     raise

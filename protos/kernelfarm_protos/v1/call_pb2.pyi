@@ -475,6 +475,7 @@ class Options(_message.Message):
     OVERREAD_BYTES_FIELD_NUMBER: _builtins.int
     ONCE_FIELD_NUMBER: _builtins.int
     IGNORE_FIELD_NUMBER: _builtins.int
+    DISASSEMBLE_FIELD_NUMBER: _builtins.int
     cores: _builtins.str
     """`big` (the default), `mid`, `little`, `all`, or a list such as `4,5,6`."""
     cold_cache: _builtins.bool
@@ -482,7 +483,7 @@ class Options(_message.Message):
     abi: _builtins.str
     """`arm64-v8a` or `armeabi-v7a`; by default the device's first."""
     libc: _builtins.str
-    """`musl` (the default), `glibc` or `ndk`."""
+    """`musl`, `glibc` or `ndk`; by default musl, except that `host` uses its own."""
     chip: _builtins.str
     """The name of a shipped Ascend chip."""
     priority: _builtins.int
@@ -495,6 +496,8 @@ class Options(_message.Message):
     """How far past the end of a buffer a kernel may read."""
     once: _builtins.bool
     """Make one call, with no warm-up."""
+    disassemble: _builtins.bool
+    """Only build, and print the machine code beside its source."""
     @_builtins.property
     def chip_file(self) -> _blob_pb2.Blob:
         """A chip description of the user's own; it replaces `chip`."""
@@ -518,10 +521,11 @@ class Options(_message.Message):
         overread_bytes: _builtins.int = ...,
         once: _builtins.bool = ...,
         ignore: _abc.Iterable[_builtins.str] | None = ...,
+        disassemble: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["chip_file", b"chip_file"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abi", b"abi", "chip", b"chip", "chip_file", b"chip_file", "cold_cache", b"cold_cache", "cores", b"cores", "discard_outputs", b"discard_outputs", "ignore", b"ignore", "libc", b"libc", "max_wait_s", b"max_wait_s", "once", b"once", "overread_bytes", b"overread_bytes", "priority", b"priority"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abi", b"abi", "chip", b"chip", "chip_file", b"chip_file", "cold_cache", b"cold_cache", "cores", b"cores", "disassemble", b"disassemble", "discard_outputs", b"discard_outputs", "ignore", b"ignore", "libc", b"libc", "max_wait_s", b"max_wait_s", "once", b"once", "overread_bytes", b"overread_bytes", "priority", b"priority"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

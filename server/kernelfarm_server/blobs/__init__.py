@@ -1,0 +1,1 @@
+"""Blobs: where their bytes lie, who may reach them, and when they go."""

@@ -1,0 +1,1 @@
+"""The gRPC services: thin edges over the store."""

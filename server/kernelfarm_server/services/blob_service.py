@@ -1,0 +1,55 @@
+"""BlobService."""
+
+import itertools
+from collections.abc import Iterator
+
+import grpc
+
+from kernelfarm_protos import pb
+from kernelfarm_server.blobs import access
+from kernelfarm_server.blobs.intake import Intake
+from kernelfarm_server.refusal import Refused, invalid
+from kernelfarm_server.services.gate import caller
+from kernelfarm_server.services.validation import check_blobs
+from kernelfarm_server.store.database import Database
+
+
+class BlobService:
+    def __init__(self, database: Database, intake: Intake) -> None:
+        self._database = database
+        self._intake = intake
+
+    def FindMissing(
+        self, request: pb.FindMissingRequest, context: grpc.ServicerContext
+    ) -> pb.FindMissingResponse:
+        check_blobs(request.blobs)
+        with self._database.read() as tx:
+            missing = self._intake.missing(tx, caller.get().name, request.blobs)
+        return pb.FindMissingResponse(missing=missing)
+
+    def Upload(
+        self, requests: Iterator[pb.UploadRequest], context: grpc.ServicerContext
+    ) -> pb.UploadResponse:
+        first = next(requests, None)
+        if first is None:
+            raise invalid("an upload starts with its blob")
+        check_blobs([first.blob])
+        chunks = (request.data for request in itertools.chain([first], requests))
+        self._intake.upload(caller.get(), first.blob, first.offset_bytes, chunks)
+        return pb.UploadResponse()
+
+    def Download(
+        self, request: pb.DownloadRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.DownloadResponse]:
+        blob = request.blob
+        check_blobs([blob])
+        absent = Refused(grpc.StatusCode.NOT_FOUND, f"there is no blob {blob.sha256}")
+        with self._database.read() as tx:
+            if not access.may_read(tx, caller.get(), blob):
+                raise absent
+        offset_bytes = min(request.offset_bytes, blob.size_bytes)
+        try:
+            for chunk in self._intake.storage.chunks(blob.sha256, offset_bytes):
+                yield pb.DownloadResponse(data=chunk)
+        except FileNotFoundError:
+            raise absent from None

@@ -1,0 +1,142 @@
+"""FarmService."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import cast
+
+import grpc
+from grpc import ServicerContext
+
+from kernelfarm_protos import pb
+from kernelfarm_protos.blobs import named_blobs
+from kernelfarm_server.blobs import access
+from kernelfarm_server.blobs.intake import Intake
+from kernelfarm_server.refusal import Refused
+from kernelfarm_server.services.gate import caller, identify
+from kernelfarm_server.services.rate import RateLimit
+from kernelfarm_server.services.validation import check_submission, check_text
+from kernelfarm_server.store import devices, jobs, roster, wakeups
+from kernelfarm_server.store.database import Database
+
+_READING_TIMEOUT_S = 15.0
+_WAIT_BATCH = 10_000
+
+
+@contextlib.contextmanager
+def subscribed(
+    database: Database, context: ServicerContext, *topics: str
+) -> Iterator[wakeups.Subscription]:
+    """A subscription that closes when the caller goes away."""
+    with database.wakeups.subscribe(*topics) as subscription:
+        if not context.add_callback(subscription.close):
+            subscription.close()
+        yield subscription
+
+
+class FarmService:
+    def __init__(self, database: Database, intake: Intake) -> None:
+        self._database = database
+        self._intake = intake
+        self._rate = RateLimit(database.settings.submissions_per_s, database.clock)
+
+    def Submit(self, request: pb.SubmitRequest, context: ServicerContext) -> pb.SubmitResponse:
+        owner, named = caller.get().name, named_blobs([request.spec])
+        self._rate.spend(owner)
+        check_submission(request, named)
+        self._intake.check_room(0, new_work=True)
+        staged = self._intake.stage(owner, request.blobs, named)
+        with self._database.write() as tx:
+            if jobs.already_submitted(tx, owner, request.job, request.spec):
+                return pb.SubmitResponse()
+            self._intake.record(tx, owner, staged)
+            if missing := self._intake.missing(tx, owner, named):
+                return pb.SubmitResponse(missing=missing)
+            access.attach(tx, request.job, named)
+            jobs.submit(tx, owner, request.job, request.spec)
+        return pb.SubmitResponse()
+
+    def Watch(
+        self, request: pb.WatchRequest, context: ServicerContext
+    ) -> Iterator[pb.WatchResponse]:
+        check_text(request.job)
+        offset = min(request.offset, 2**31 - 1)
+        with subscribed(self._database, context, wakeups.job_changed(request.job)) as changes:
+            while True:
+                with self._database.read() as tx:
+                    job = jobs.owned(tx, identify(tx, context), request.job)
+                    events = jobs.events_from(tx, job.id, offset) if offset < job.events else []
+                if events:
+                    blobs = self._intake.inline(named_blobs(events))
+                    yield pb.WatchResponse(events=events, blobs=blobs)
+                    offset += len(events)
+                if offset >= job.events and (
+                    job.state not in jobs.UNFINISHED or not changes.wait()
+                ):
+                    return
+
+    def Wait(self, request: pb.WaitRequest, context: ServicerContext) -> Iterator[pb.WaitResponse]:
+        check_text(*request.jobs)
+        waiting = {wakeups.job_ended(id): id for id in request.jobs}
+        with subscribed(self._database, context, *waiting) as endings:
+            fired = set(waiting)
+            while fired:
+                with self._database.read() as tx:
+                    ids = [waiting[topic] for topic in fired if topic in waiting]
+                    ended = jobs.ended_among(tx, identify(tx, context), ids)
+                for start in range(0, len(ended), _WAIT_BATCH):
+                    yield pb.WaitResponse(jobs=ended[start : start + _WAIT_BATCH])
+                for id in ended:
+                    del waiting[wakeups.job_ended(id)]
+                fired = endings.wait() if waiting else set()
+
+    def GetJob(self, request: pb.GetJobRequest, context: ServicerContext) -> pb.GetJobResponse:
+        check_text(request.job)
+        with self._database.read() as tx:
+            job = jobs.describe(tx, caller.get(), request.job)
+            spec = jobs.spec_of(tx, job.id) if request.with_spec else None
+        return pb.GetJobResponse(job=job, spec=spec)
+
+    def ListJobs(
+        self, request: pb.ListJobsRequest, context: ServicerContext
+    ) -> pb.ListJobsResponse:
+        limit, states = min(request.limit or 50, 1000), sorted(set(request.states))[:16]
+        with self._database.read() as tx:
+            return pb.ListJobsResponse(jobs=jobs.listing(tx, caller.get(), limit, states))
+
+    def Cancel(self, request: pb.CancelRequest, context: ServicerContext) -> pb.CancelResponse:
+        check_text(request.job)
+        with self._database.write() as tx:
+            state = jobs.cancel(tx, caller.get(), request.job)
+        return pb.CancelResponse(state=cast("pb.JobState.ValueType", state))
+
+    def ListDevices(
+        self, request: pb.ListDevicesRequest, context: ServicerContext
+    ) -> pb.ListDevicesResponse:
+        with self._database.read() as tx:
+            return pb.ListDevicesResponse(devices=devices.listing(tx))
+
+    def InspectDevice(
+        self, request: pb.InspectDeviceRequest, context: ServicerContext
+    ) -> pb.InspectDeviceResponse:
+        check_text(request.device)
+        with subscribed(self._database, context, wakeups.device_was_read(request.device)) as read:
+            with self._database.write() as tx:
+                roster.want_reading(tx, request.device)
+            reading = None
+            while reading is None and read.wait(_READING_TIMEOUT_S):
+                with self._database.read() as tx:
+                    reading = roster.reading(tx, request.device)
+        if reading is None or reading.error:
+            why = reading.error if reading else f"no answer in {_READING_TIMEOUT_S:g} s"
+            raise Refused(
+                grpc.StatusCode.FAILED_PRECONDITION, f"cannot read {request.device}: {why}"
+            )
+        return pb.InspectDeviceResponse(status=reading.status)
+
+    def UpdateDevice(
+        self, request: pb.UpdateDeviceRequest, context: ServicerContext
+    ) -> pb.UpdateDeviceResponse:
+        check_text(request.device, request.reserved_for)
+        with self._database.write() as tx:
+            roster.update_device(tx, request)
+        return pb.UpdateDeviceResponse()

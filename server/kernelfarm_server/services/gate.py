@@ -1,0 +1,143 @@
+"""What every RPC passes through: the token check, its limits, and errors as statuses."""
+
+import contextlib
+import errno
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+import grpc
+from grpc import StatusCode
+from sqlalchemy import exc
+
+from kernelfarm_protos.logs import get_logger
+from kernelfarm_server.metrics import Metrics
+from kernelfarm_server.refusal import Refused
+from kernelfarm_server.store import tokens
+from kernelfarm_server.store.database import Database, Transaction
+from kernelfarm_server.store.tokens import ROLES, Caller
+
+log = get_logger("gate")
+
+caller: ContextVar[Caller] = ContextVar("caller")
+"""Who made the request that this thread is serving."""
+
+_OPEN = "/grpc.health.v1.Health/Check"
+_ROLES = {
+    "/kernelfarm_protos.v1.FarmService/UpdateDevice": ("admin",),
+    "/kernelfarm_protos.v1.FarmService": ("client", "admin"),
+    "/kernelfarm_protos.v1.AgentService": ("agent",),
+}
+
+
+def identify(tx: Transaction, context: grpc.ServicerContext) -> Caller:
+    """Streams call this again before each message, so that revoking a token ends them."""
+    header = dict(context.invocation_metadata()).get("authorization", "")
+    if not header:
+        raise Refused(
+            StatusCode.UNAUTHENTICATED,
+            "this farm needs a token: set KERNELFARM_TOKEN to one from `kernelfarm token create`",
+        )
+    found = tokens.identify(tx, str(header).removeprefix("Bearer "))
+    if found is None:
+        raise Refused(StatusCode.UNAUTHENTICATED, "the token is unknown here, or has been revoked")
+    return found
+
+
+class Gate(grpc.ServerInterceptor):
+    def __init__(self, database: Database, metrics: Metrics) -> None:
+        self._database = database
+        self._metrics = metrics
+        self._lock = threading.Lock()
+        self._open: Counter[str] = Counter()
+
+    def intercept_service(
+        self,
+        continuation: Callable[[grpc.HandlerCallDetails], Any],
+        handler_call_details: grpc.HandlerCallDetails,
+    ) -> Any:
+        handler, method = continuation(handler_call_details), handler_call_details.method
+        if handler is None or method == _OPEN:
+            return handler
+        shape = "_".join(
+            "stream" if streaming else "unary"
+            for streaming in (handler.request_streaming, handler.response_streaming)
+        )
+        serve = getattr(handler, shape)
+
+        def unary(request: Any, context: grpc.ServicerContext) -> Any:
+            with self._admitted(method, context):
+                return serve(request, context)
+
+        def stream(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
+            with self._admitted(method, context):
+                yield from serve(request, context)
+
+        return getattr(grpc, f"{shape}_rpc_method_handler")(
+            stream if handler.response_streaming else unary,
+            handler.request_deserializer,
+            handler.response_serializer,
+        )
+
+    @contextlib.contextmanager
+    def _admitted(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
+        code, started_s = StatusCode.OK, time.monotonic()
+        try:
+            with self._database.read() as tx:
+                who = identify(tx, context)
+            roles = _ROLES.get(method) or _ROLES.get(method.rpartition("/")[0], ROLES)
+            if who.role not in roles:
+                raise Refused(
+                    StatusCode.PERMISSION_DENIED,
+                    f"this needs a token with the role {' or '.join(roles)}; "
+                    f"{who.name} has the role {who.role}",
+                )
+            caller.set(who)
+            with self._counted(who):
+                yield
+        except Exception as error:
+            code, message = _status(error, method)
+            context.abort(code, message[:4000])
+        finally:
+            self._metrics.served(method, code, time.monotonic() - started_s)
+
+    @contextlib.contextmanager
+    def _counted(self, who: Caller) -> Iterator[None]:
+        limit = self._database.settings.max_requests_per_token
+        with self._lock:
+            if self._open[who.name] >= limit:
+                raise Refused(
+                    StatusCode.RESOURCE_EXHAUSTED,
+                    f"{who.name} has {limit} requests open, which is the limit: "
+                    "wait for many jobs with kf.as_completed",
+                )
+            self._open[who.name] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._open[who.name] -= 1
+
+
+def _status(error: Exception, method: str) -> tuple[StatusCode, str]:
+    if isinstance(error, Refused):
+        return error.code, str(error)
+    if isinstance(error, grpc.RpcError):
+        return StatusCode.CANCELLED, "the caller went away"
+    cause = getattr(error, "orig", error)
+    if (
+        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL"
+        or getattr(cause, "sqlstate", None) == "53100"
+    ):
+        log.error("the disk is full", method=method)
+        return StatusCode.RESOURCE_EXHAUSTED, "the coordinator's disk is full"
+    lost = isinstance(error, exc.DBAPIError) and error.connection_invalidated
+    if lost or isinstance(error, exc.OperationalError | exc.TimeoutError | ConnectionError):
+        log.warning("storage is unavailable", method=method, error=str(cause))
+        return StatusCode.UNAVAILABLE, "the coordinator cannot reach its storage"
+    log.error("request failed", method=method, exc_info=error)
+    return StatusCode.INTERNAL, "the coordinator failed: its log has the cause"

@@ -1,0 +1,1 @@
+"""The durable state of a farm, and the rules that change it."""
