@@ -44,8 +44,6 @@ class Command:
     """What it may read in a sandbox, besides the system, Python and the native package."""
     writable: Sequence[Path] = ()
     """Folders that it may write to, besides the job's own."""
-    throwaway: Sequence[Path] = ()
-    """Folders that it may seem to write to; in a sandbox its changes are dropped."""
     trusted: bool = False
     """Nothing in it comes from a job, so it needs no sandbox."""
     reports_signals: bool = False
@@ -124,9 +122,7 @@ class Launcher:
                     argv = [sys.executable, "-ISc", _WITNESS, str(writer), *argv]
                 if sandbox:
                     stack.callback(remove_traps, writable, command.readable)
-                    argv[:0] = sandbox.prefix(
-                        command.cwd, command.readable, writable, command.throwaway
-                    )
+                    argv[:0] = sandbox.prefix(command.cwd, command.readable, writable)
                 elif setpriv := shutil.which("setpriv"):
                     argv[:0] = [setpriv, "--pdeathsig", "KILL", "--"]
                 process = subprocess.Popen(

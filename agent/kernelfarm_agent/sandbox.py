@@ -34,7 +34,6 @@ class Sandbox:
         cwd: Path,
         readable: Sequence[Path],
         writable: Sequence[Path],
-        throwaway: Sequence[Path],
     ) -> list[str]:
         """The words that go before a command to confine it."""
         argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user"]
@@ -50,8 +49,6 @@ class Sandbox:
         visible = [Path(sys.base_prefix), Path(sys.prefix), kernelfarm_native.ROOT, *readable]
         for path in dict.fromkeys(visible):
             argv += ["--ro-bind", str(path), str(path)]
-        for path in throwaway:
-            argv += ["--overlay-src", str(path), "--tmp-overlay", str(path)]
         for path in writable:
             argv += ["--bind", str(path), str(path)]
         for path in self.hidden:

@@ -70,7 +70,9 @@ class Farm:
 
     def jobs(self, limit: int = 50, states: Iterable[str] = ()) -> list[JobInfo]:
         """The newest jobs, of all states or of those given."""
-        request = pb.ListJobsRequest(limit=limit, states=[f"JOB_STATE_{s.upper()}" for s in states])
+        request = pb.ListJobsRequest(
+            limit=limit, states=[pb.JobState.Value(f"JOB_STATE_{s.upper()}") for s in states]
+        )
         response = self._connection.call(self._connection.stub.ListJobs, request)
         return [from_message(JobInfo, job) for job in response.jobs]
 

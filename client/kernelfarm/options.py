@@ -23,7 +23,7 @@ class Options:
     abi: str | None = None
     """`arm64-v8a` or `armeabi-v7a`; by default the device's first."""
     libc: str | None = None
-    """`musl` (the default), `glibc` or `ndk`."""
+    """`musl`, `glibc` or `ndk`; by default musl, except that `host` uses its own."""
     chip: str | os.PathLike[str] | None = None
     """The name of a shipped Ascend chip, or the path of a chip file."""
     priority: int = 0
@@ -38,6 +38,8 @@ class Options:
     """Make one call, with no warm-up."""
     ignore: str | Sequence[str] = ()
     """Kinds of finding to leave out."""
+    disassemble: bool = False
+    """Only build, and return the machine code beside its source in `stdout`."""
 
     def __post_init__(self) -> None:
         for name, value, known in (("abi", self.abi, _ABIS), ("libc", self.libc, _LIBCS)):
@@ -63,12 +65,13 @@ def encode_options(options: Options, contents: Contents) -> pb.Options:
     return pb.Options(
         cores=str(cores) if isinstance(cores, str | int) else ",".join(map(str, cores or ())),
         cold_cache=options.cold_cache,
-        abi=options.abi,
-        libc=options.libc,
+        abi=options.abi or "",
+        libc=options.libc or "",
         chip="" if own_chip else str(options.chip or ""),
         chip_file=contents.add(read_file(own_chip)) if own_chip else None,
         priority=options.priority,
-        max_wait_s=options.max_wait_s,
+        max_wait_s=options.max_wait_s or 0,
+        disassemble=options.disassemble,
         discard_outputs=not options.outputs,
         overread_bytes=options.overread_bytes,
         once=options.once,

@@ -63,12 +63,13 @@ def submit(
 
 
 def _narrowed(selector: str, features: Sequence[str], options: Options) -> str:
-    """Keeps the job off devices that could only refuse it."""
+    """Keeps the job off phones that could only refuse it."""
     alternatives = []
     for text, parsed in zip(selector.split("|"), selectors.parse(selector), strict=True):
-        needs = [("features", feature) for feature in features]
-        if options.abi and parsed.name == "android":
-            needs.append(("abis", options.abi))
+        needs = []
+        if parsed.name == "android":
+            needs = [("features", feature) for feature in features]
+            needs += [("abis", options.abi)] if options.abi else []
         alternatives.append(
             text + "".join(f",{k}={v}" for k, v in needs if (k, v) not in parsed.attributes)
         )
