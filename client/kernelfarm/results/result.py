@@ -1,14 +1,17 @@
 """The result of one call, folded from its job's events."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from kernelfarm.results.convert import ReadBlob, from_message, to_json
 from kernelfarm.results.launch import Launch
+from kernelfarm.results.profile_export import write_profile
 from kernelfarm.results.records import Build, Device, Error, Finding, Phases
 from kernelfarm.results.timing import Timing
 from kernelfarm_protos import enums, pb, tensors
@@ -47,6 +50,10 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         """The document that `--json` prints. Outputs and files are described, not included."""
         return {"schema": SCHEMA, **to_json(self)}
+
+    def profile(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Writes the simulated launches in the vendor profiler's formats, and as a Chrome trace."""
+        return write_profile(self.launches, Path(folder))
 
 
 def events_of_call(events: Sequence[pb.Event], call: int) -> list[pb.Event]:

@@ -1,0 +1,83 @@
+"""The list of commands, and how their errors end."""
+
+import io
+import os
+import sys
+from importlib import metadata
+from typing import Annotated
+
+import typer
+
+from kernelfarm.cli import agent, demo, listings, operate, run, serve
+from kernelfarm.cli.calibrate import calibrate
+from kernelfarm.cli.output import FAILED, REFUSED, errors, print_json
+from kernelfarm.cli.session import FarmOption
+from kernelfarm.errors import FarmError, JobFailed
+from kernelfarm.results.result import SCHEMA
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_PANELS = {
+    "Run": [demo.demo, run.run, calibrate],
+    "Look": [listings.devices, listings.jobs, listings.logs, listings.cancel],
+    "Operate a farm": [
+        serve.serve,
+        agent.agent,
+        serve.certs,
+        operate.drain,
+        operate.reserve,
+        operate.forget,
+    ],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(serve.token, name="token", rich_help_panel="Operate a farm")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kernelfarm {metadata.version('kernelfarm')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    farm: FarmOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Run, check and time SIMD kernels on Android phones and on an Ascend 950 simulator."""
+    if farm:
+        os.environ["KERNELFARM_URL"] = farm
+
+
+def run_app() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a job can print what the terminal cannot
+    try:
+        app(prog_name="kernelfarm")
+    except JobFailed as error:
+        _fail(error.result.error.kind if error.result.error else "invalid", str(error), FAILED)
+    except FarmError as error:
+        users_own = error.code in ("INVALID_ARGUMENT", "NOT_FOUND")
+        _fail("invalid" if users_own else "infrastructure", str(error), REFUSED)
+    except (ValueError, OSError) as error:
+        _fail("invalid", str(error), REFUSED)
+
+
+def _fail(kind: str, message: str, status: int) -> None:
+    own = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+    if "--json" in own:
+        error = {"kind": kind, "message": message}
+        print_json({"schema": SCHEMA, "job": None, "state": "failed", "error": error})
+    else:
+        errors.print(f"error: {message}", style="red", soft_wrap=True)
+    sys.exit(status)

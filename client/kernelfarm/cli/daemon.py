@@ -1,0 +1,48 @@
+"""What the two long-running commands share: their logs, and how they are told to stop."""
+
+import enum
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from kernelfarm_protos.logs import log_to_stderr
+
+
+class Level(enum.StrEnum):
+    debug = "debug"
+    info = "info"
+    warning = "warning"
+
+
+LogLevel = Annotated[Level, typer.Option("--log-level", help="The least level to log.")]
+LogJson = Annotated[
+    bool | None,
+    typer.Option(
+        "--log-json/--log-text", help="The logs' form.", show_default="text on a terminal only"
+    ),
+]
+
+
+def start_logs(level: Level, as_json: bool | None) -> None:
+    log_to_stderr(level, not sys.stderr.isatty() if as_json is None else as_json)
+
+
+class StopRequests:
+    """SIGTERM and SIGINT, and requests from other threads, for the main thread to wait on."""
+
+    def __init__(self) -> None:
+        # A signal can land on any thread, so it has to wake the main one through a pipe.
+        self._reader, self._writer = os.pipe()
+        os.set_blocking(self._writer, False)
+        signal.set_wakeup_fd(self._writer)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: None)
+
+    def add(self) -> None:
+        os.write(self._writer, b"\0")
+
+    def wait(self) -> None:
+        os.read(self._reader, 1)

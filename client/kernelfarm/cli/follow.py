@@ -1,0 +1,46 @@
+"""Showing a job while it runs."""
+
+import sys
+
+from rich.status import Status
+from rich.text import Text
+
+from kernelfarm.cli.output import errors
+from kernelfarm.job import Job
+from kernelfarm.results.events import Event
+
+
+def _progress(event: Event) -> str | None:
+    match event.kind:
+        case "queued":
+            return f"waiting: {event.text}" if event.text else None
+        case "building":
+            return event.text
+        case "running":
+            return "running"
+    return None
+
+
+def follow(job: Job, show_text: bool = True, title: str = "") -> None:
+    """Relays the job's output until it ends. Progress goes to stderr."""
+    spinner = Status("", console=errors)
+    line_open = False
+    try:
+        for event in job.events():
+            if event.kind == "text" and show_text:
+                spinner.stop()
+                stream = sys.stderr if event.stream == "stderr" else sys.stdout
+                stream.write(event.text)
+                stream.flush()
+                line_open = not event.text.endswith("\n")
+            elif message := _progress(event):
+                message = f"{title}: {message}" if title else message
+                if errors.is_terminal and not line_open:
+                    spinner.update(Text(message))
+                    spinner.start()
+                elif event.kind == "queued":
+                    errors.print(message, soft_wrap=True)
+    finally:
+        spinner.stop()
+    if line_open and errors.is_terminal:
+        errors.print()

@@ -1,0 +1,21 @@
+"""Where commands print. Rich's markup is off, so that users' text stays text."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+console = Console(markup=False, highlight=False, emoji=False)
+errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+FAILED = 1
+"""The exit status when a job ran and did not succeed."""
+REFUSED = 2
+"""The exit status when the request itself was wrong, or the farm could not be reached."""
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))

@@ -1,0 +1,86 @@
+"""Results as Rich tables and text. Users' text always goes in as `Text`, never as markup."""
+
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    from kernelfarm.results.records import Finding
+    from kernelfarm.results.result import Result
+
+PIPES = ("vec", "scalar", "mte2", "mte3")
+
+_SHOWN_LAUNCHES = 12
+_STYLES = {"error": "red", "warning": "yellow", "advice": "cyan"}
+
+
+def table(*headers: str, title: str | None = None) -> Table:
+    """A header that starts with `>` is for figures, which align right."""
+    made = Table(title=Text(title) if title else None, title_justify="left", box=box.SIMPLE_HEAD)
+    for header in headers:
+        justify = "right" if header.startswith(">") else "left"
+        made.add_column(header.removeprefix(">"), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    return made
+
+
+def add_row(to: Table, *cells: str, style: str | None = None) -> None:
+    to.add_row(*map(Text, cells), style=style)
+
+
+def microseconds(time_us: float) -> str:
+    digits = 0 if time_us >= 1000 else 1 if time_us >= 10 else 3
+    return f"{time_us:,.{digits}f} us"
+
+
+def figure(result: "Result") -> str:
+    """What the call cost, with the origin of that figure."""
+    timing = result.timing
+    if timing is None:
+        return ""
+    if timing.median_us is not None:
+        return f"{microseconds(timing.median_us)} ({timing.origin})"
+    if "instructions" in result.counters:
+        return f"{result.counters['instructions']:,} instructions ({timing.origin})"
+    return f"no time ({timing.origin})"
+
+
+def _finding(finding: "Finding") -> Text:
+    place = f"{finding.file}:{finding.line}: " if finding.file else ""
+    notes = [f"core {finding.core}"] if finding.core is not None else []
+    notes += [f"{finding.count:,} times"] if finding.count > 1 else []
+    return Text.assemble(
+        (place, "bold"),
+        (f"{finding.severity} [{finding.kind}]", _STYLES.get(finding.severity, "")),
+        f" {finding.message}",
+        (f" ({', '.join(notes)})" if notes else "", "dim"),
+    )
+
+
+def _launches(result: "Result") -> Table:
+    made = table("launch (simulated)", ">blocks", ">duration", *(f">{p}" for p in PIPES), "bound")
+    for launch in result.launches[:_SHOWN_LAUNCHES]:
+        ratios = (f"{launch.pipes[pipe].ratio:.2f}" for pipe in PIPES)
+        duration = microseconds(launch.duration_us)
+        add_row(made, launch.kernel, str(launch.blocks), duration, *ratios, launch.bound)
+    if len(result.launches) > _SHOWN_LAUNCHES:
+        made.caption = f"and {len(result.launches) - _SHOWN_LAUNCHES:,} more"
+    return made
+
+
+def summary(result: "Result") -> Group:
+    """Everything but the job's own output and arrays."""
+    parts: list[RenderableType] = [_launches(result)] if result.launches else []
+    parts += map(_finding, result.findings)
+    where = f" on {result.device.id}" if result.device else ""
+    if result.error:
+        head = f"{result.name} failed{where} ({result.error.kind}): "
+        parts.append(Text.assemble((head, "bold red"), result.error.message))
+    else:
+        style = "green" if result.state == "succeeded" else "yellow"
+        cost = f": {figure(result)}" if result.timing else ""
+        value = f", value {result.value}" if result.value is not None else ""
+        parts.append(Text.assemble((f"{result.name} {result.state}{where}", style), cost, value))
+    return Group(*parts)
