@@ -67,7 +67,11 @@ def agent(
     stops = StopRequests()
 
     def stop_after(wait: Callable[[], object]) -> None:
-        threading.Thread(target=lambda: (wait(), stops.add()), daemon=True).start()
+        def watch() -> None:
+            wait()
+            stops.add()
+
+        threading.Thread(target=watch, daemon=True).start()
 
     with agents.claim_folder(cache / "agents") as work_dir:
         running = agents.Agent(

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
@@ -22,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_PANELS = {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Run": [demo.demo, run.run, calibrate],
     "Look": [listings.devices, listings.jobs, listings.logs, listings.cancel],
     "Operate a farm": [
