@@ -1,0 +1,47 @@
+// Register type conversion.
+#pragma once
+
+#include "kfsim/reg/register.h"
+
+namespace AscendC::Reg {
+
+enum class SatMode { UNKNOWN = -1, NO_SAT, SAT };
+
+struct CastTrait {
+  RegLayout layoutMode = RegLayout::UNKNOWN;
+  SatMode satMode = SatMode::UNKNOWN;
+  MaskMergeMode mrgMode = MaskMergeMode::UNKNOWN;
+  RoundMode roundMode = RoundMode::UNKNOWN;
+};
+
+template <typename T = DefaultType, typename U = DefaultType, CastTrait trait = CastTrait{},
+          kfsim::Vector S, kfsim::Vector V>
+void Cast(S& dst, const V& src, const MaskReg& mask, kfsim::Site site = {}) {
+  constexpr kfsim::LaneMode kMode = {trait.roundMode, trait.satMode != SatMode::NO_SAT};
+  kfsim::apply(kfsim::kCastOp<kfsim::Element<S>, kfsim::Element<V>>,
+               kfsim::placed(trait.mrgMode, kMode, trait.layoutMode), &mask, site, dst, src);
+}
+
+template <typename T = DefaultType, RoundMode roundMode = RoundMode::CAST_NONE,
+          MaskMergeMode mode = MaskMergeMode::ZEROING, kfsim::Vector S>
+void Truncate(S& dst, const S& src, const MaskReg& mask, kfsim::Site site = {}) {
+  kfsim::apply(kfsim::kCastOp<kfsim::Element<S>, kfsim::Element<S>>,
+               kfsim::placed(mode, {roundMode}), &mask, site, dst, src);
+}
+
+template <typename T0 = DefaultType, typename T1 = DefaultType, typename T2,
+          RegLayout layout = RegLayout::ZERO, kfsim::Vector S, kfsim::Vector V>
+void MulsCast(S& dst, const V& src, T2 scalar, const MaskReg& mask, kfsim::Site site = {}) {
+  using Multiply = kfsim::As<kfsim::ops::Mul, kfsim::Op::MulsCast>;
+  kfsim::apply(kfsim::kThenCastOp<Multiply, kfsim::Element<S>, kfsim::Element<V>>,
+               kfsim::placed(MaskMergeMode::ZEROING, {RoundMode::CAST_ROUND}, layout), &mask, site,
+               dst, src, kfsim::Splat<V>(scalar));
+}
+template <typename T0 = DefaultType, typename T1 = DefaultType, typename T2,
+          RegLayout layout = RegLayout::ZERO, kfsim::Vector S, kfsim::Vector V>
+void FusedMulsCast(S& dst, const V& src, T2 scalar, const MaskReg& mask,  // inferred
+                   kfsim::Site site = {}) {
+  MulsCast<T0, T1, T2, layout>(dst, src, scalar, mask, site);
+}
+
+}  // namespace AscendC::Reg

@@ -1,0 +1,68 @@
+// Register reductions and histograms.
+#pragma once
+
+#include "kfsim/reg/register.h"
+
+namespace kfsim {
+
+// The elements that make one result.
+enum class Group : uint8_t { kRegister, kBlock, kPair };
+
+void reduce(AscendC::ReduceType type, Group group, Lanes out, Lanes in, const Register& mask,
+            Site site);
+void histogram(Register& counts, const Register& in, const Register& mask, bool high,
+               bool cumulative, Site site);
+
+}  // namespace kfsim
+
+namespace AscendC::Reg {
+
+enum class PairReduce { SUM };
+enum class HistogramsBinType { BIN0, BIN1 };
+enum class HistogramsType { FREQUENCY, ACCUMULATE };
+
+template <ReduceType type = ReduceType::SUM, typename T = DefaultType, typename U = DefaultType,
+          MaskMergeMode mode = MaskMergeMode::ZEROING, kfsim::Vector S, kfsim::Vector V>
+void Reduce(S& dst, const V& src, const MaskReg& mask, kfsim::Site site = {}) {
+  kfsim::reduce(type, kfsim::Group::kRegister, dst, src, mask, site);
+}
+template <ReduceType type = ReduceType::SUM, typename T = DefaultType,
+          MaskMergeMode mode = MaskMergeMode::ZEROING, kfsim::Vector S, kfsim::Vector V>
+void ReduceDataBlock(S& dst, const V& src, const MaskReg& mask, kfsim::Site site = {}) {
+  kfsim::reduce(type, kfsim::Group::kBlock, dst, src, mask, site);
+}
+template <PairReduce type = PairReduce::SUM, typename T = DefaultType,
+          MaskMergeMode mode = MaskMergeMode::ZEROING, kfsim::Vector U>
+void PairReduceElem(U& dst, const U& src, const MaskReg& mask, kfsim::Site site = {}) {
+  kfsim::reduce(ReduceType::SUM, kfsim::Group::kPair, dst, src, mask, site);
+}
+
+#define KFSIM_REDUCE(Name, type, group)                                                           \
+  template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING,                \
+            kfsim::Vector S, kfsim::Vector V>                                                     \
+  void Name(S& dst, const V& src, const MaskReg& mask, kfsim::Site site = {}) {                   \
+    kfsim::reduce(ReduceType::type, kfsim::Group::group, dst, src, mask, site);                   \
+  }                                                                                               \
+  template <typename T, typename U, MaskMergeMode mode = MaskMergeMode::ZEROING, kfsim::Vector S, \
+            kfsim::Vector V>                                                                      \
+  void Name(S& dst, const V& src, const MaskReg& mask, kfsim::Site site = {}) {                   \
+    kfsim::reduce(ReduceType::type, kfsim::Group::group, dst, src, mask, site);                   \
+  }
+// clang-format off
+KFSIM_REDUCE(ReduceSum, SUM, kRegister)  // inferred
+KFSIM_REDUCE(ReduceMax, MAX, kRegister)  // inferred
+KFSIM_REDUCE(ReduceMin, MIN, kRegister)  // inferred
+KFSIM_REDUCE(ReduceSumWithDataBlock, SUM, kBlock)  // inferred
+KFSIM_REDUCE(ReduceMaxWithDataBlock, MAX, kBlock)  // inferred
+KFSIM_REDUCE(ReduceMinWithDataBlock, MIN, kBlock)  // inferred
+// clang-format on
+#undef KFSIM_REDUCE
+
+template <typename T = DefaultType, typename U = DefaultType, HistogramsBinType bin,
+          HistogramsType type, kfsim::Vector S, kfsim::Vector V>
+void Histograms(V& dst, const S& src, const MaskReg& mask, kfsim::Site site = {}) {
+  kfsim::histogram(*dst.reg, *src.reg, mask, bin == HistogramsBinType::BIN1,
+                   type == HistogramsType::ACCUMULATE, site);
+}
+
+}  // namespace AscendC::Reg

@@ -1,0 +1,49 @@
+// The instructions that the chip spends on an element-wise operation.
+//
+// The manual says which types and modes are emulated in software, but not how. They are charged a
+// plausible dependent chain.
+#pragma once
+
+#include "kfsim/lanes/kernel.h"
+
+namespace kfsim {
+
+struct Chain {
+  Op steps[24];
+  uint32_t count = 0;
+  Number type;
+  Number from;
+
+  Chain(const LaneOp& op, LaneMode mode) : type(op.out), from(op.in[0]) {
+    for (uint32_t i = 0; i < op.step_count; ++i) add(op.steps[i], op, mode);
+    if (op.bits == 64 && op.uniform && is_integer(type)) type = from = Number::s32;
+  }
+
+  static bool is_single(const LaneOp& op, LaneMode mode) {
+    return op.step_count == 1 && !mode.precise && op.bits < 64 && op.out < Number::c32 &&
+           !(op.steps[0] == Op::Div && is_integer(op.out));
+  }
+
+ private:
+  void append(std::initializer_list<Op> more) {
+    for (Op step : more) steps[count++] = step;
+  }
+  void add(Op step, const LaneOp& op, LaneMode mode) {
+    using enum Op;
+    const bool product = step == Mul || step == Muls || step == MulAdd;
+    if (step == Div && is_integer(op.out))
+      append({Cast, Cast, Div, Cast, Mul, Sub, Compare, Select});
+    else if (mode.precise && (step == Div || step == Exp || step == Ln || step == Sqrt))
+      append({Compare, Muls, Select, step, Muls, Select});
+    else if (op.out >= Number::c32 && (product || step == Div))
+      append({Mul, MulAdd, Mul, step});
+    else if (op.bits == 64 && op.uniform && product)
+      append({MulWide, MulAdd, MulAdd});
+    else if (op.bits == 64 && op.uniform)
+      append({step, step});
+    else
+      append({step});
+  }
+};
+
+}  // namespace kfsim
