@@ -1,1 +1,10 @@
 """The Ascend simulator as a back end."""
+
+from kernelfarm_agent.backend import Backend, Context
+
+
+def create(context: Context) -> Backend:
+    # Imported here, so that the trace reader and the timing model can be used without the rest.
+    from kernelfarm_agent.ascend.simulator import Simulator  # noqa: PLC0415
+
+    return Simulator(context)

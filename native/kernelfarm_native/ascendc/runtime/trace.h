@@ -84,7 +84,7 @@ struct BlockTrace {
 // Writes the launch's trace file, with the tables appended since the last one.
 void write_trace(const char* kernel, Site site, std::vector<BlockTrace>& blocks, bool complete);
 
-Site site_of(uint32_t id);
+Site site_with_id(uint32_t id);
 std::string json_string(const std::string& text);
 
 }  // namespace kfsim

@@ -42,6 +42,8 @@ struct Located {
 
 // The row of the trace's `sites` table. It stays the same for the whole process.
 uint32_t site_id(Site site);
+// The line of the running core's latest recorded call, for calls that cannot know their own.
+Site last_site();
 
 struct Core {
   uint8_t* ub;         // aligned to a page

@@ -44,6 +44,8 @@ struct ShapeInfo {
   ShapeInfo(uint8_t dims, const uint32_t sizes[], DataFormat format = DataFormat::ND)
       : ShapeInfo(dims, sizes, dims, sizes, format) {}
 
+  bool operator==(const ShapeInfo&) const = default;
+
   uint8_t shapeDim = 0;
   uint8_t originalShapeDim = 0;
   uint32_t shape[K_MAX_DIM] = {};
@@ -69,7 +71,7 @@ struct UbView {
   uint32_t size_bytes = 0;  // what GetSize() reports
   uint32_t limit = 0;       // where its buffer ends; 0 if it has no buffer
   uint32_t slot = 0;        // which queue buffer it is, from 1; 0 if it is not from a queue
-  uint32_t lease = 0;       // which AllocTensor of that buffer made it
+  bool leased = false;      // from AllocTensor or DeQue, and so valid only until FreeTensor
   AscendC::TPosition position = AscendC::TPosition::VECCALC;
 
   uint8_t* data() const { return core().ub + offset; }
@@ -83,9 +85,9 @@ bool check_access(const UbView& view, uint64_t size_bytes, Site site, const char
 
 UbView static_tensor(AscendC::TPosition position, uint32_t offset, uint64_t size_bytes, Site site);
 
-enum class Access : uint8_t { kRead, kWrite, kEither };
+enum class ScalarUse : uint8_t { kRead, kWrite, kEither };
 // Records the scalar unit's access to one element, and returns where it is.
-void* scalar_access(const UbView& view, uint64_t index, uint32_t size_bytes, Access access,
+void* scalar_access(const UbView& view, uint64_t index, uint32_t size_bytes, ScalarUse access,
                     Site site);
 
 AscendC::TTagType& user_tag(const UbView& view);
@@ -111,14 +113,14 @@ class LocalTensor {
   }
 
   T GetValue(uint32_t index, kfsim::Site site = {}) const {
-    return *element(index, kfsim::Access::kRead, site);
+    return *element(index, kfsim::ScalarUse::kRead, site);
   }
   template <typename U>
   void SetValue(uint32_t index, U value, kfsim::Site site = {}) const {
-    *element(index, kfsim::Access::kWrite, site) = static_cast<T>(value);
+    *element(index, kfsim::ScalarUse::kWrite, site) = static_cast<T>(value);
   }
   T& operator()(uint32_t index, kfsim::Site site = {}) const {
-    return *element(index, kfsim::Access::kEither, site);
+    return *element(index, kfsim::ScalarUse::kEither, site);
   }
 
   LocalTensor operator[](uint32_t index) const {
@@ -157,7 +159,7 @@ class LocalTensor {
 
  private:
   static constexpr uint64_t bytes(uint64_t count) { return count * kfsim::kElementBits<T> / 8; }
-  T* element(uint32_t index, kfsim::Access access, kfsim::Site site) const {
+  T* element(uint32_t index, kfsim::ScalarUse access, kfsim::Site site) const {
     return static_cast<T*>(kfsim::scalar_access(view, index, sizeof(T), access, site));
   }
 

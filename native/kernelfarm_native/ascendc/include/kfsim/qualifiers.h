@@ -25,6 +25,12 @@
 #define __cc__
 #define __simd_vf__
 #define __simd_callee__
+#define __simt_vf__
+#define __simt_callee__
+#define __callee__
+#define __launch_bounds__(...)
+#define LAUNCH_BOUND(...)
+#define __kfc_workspace__
 #define __no_simd_vf_fusion__
 #define __inout_pipe__(...)
 #define __in_pipe__(...)

@@ -1,0 +1,93 @@
+"""Reads what the simulator's runtime found, and why it stopped if it did."""
+
+import json
+import posixpath
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernelfarm_agent.backend import JobError
+from kernelfarm_protos import pb
+
+SEVERITIES = {
+    "ub_overflow": pb.SEVERITY_ERROR,
+    "out_of_bounds": pb.SEVERITY_ERROR,
+    "misaligned": pb.SEVERITY_ERROR,
+    "race": pb.SEVERITY_ERROR,
+    "deadlock": pb.SEVERITY_ERROR,
+    "unpaired_flag": pb.SEVERITY_ERROR,
+    "queue_misuse": pb.SEVERITY_ERROR,
+    "uninitialized": pb.SEVERITY_ERROR,
+    "core_overlap": pb.SEVERITY_ERROR,
+    "invalid_argument": pb.SEVERITY_ERROR,
+    "truncated_copy": pb.SEVERITY_WARNING,
+}
+TRACKED_KINDS = frozenset({"race", "uninitialized", "core_overlap"})
+"""The kinds that cost time to look for. The runtime skips that work if a job ignores them all."""
+
+_STOPS = {
+    "hazard": pb.ERROR_KIND_HAZARD,
+    "invalid": pb.ERROR_KIND_INVALID,
+    "crash": pb.ERROR_KIND_CRASH,
+    "signal": pb.ERROR_KIND_CRASH,
+}
+_MAX_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[pb.Finding]
+    stop: JobError | None
+
+
+def read_report(path: Path, spins_unseen: bool = False) -> Report:
+    """The user's program could write to this file too, so a line that makes no sense is skipped."""
+    findings: dict[tuple[str, str, int], pb.Finding] = {}
+    stop = None
+    if path.is_file():
+        with path.open("rb") as file:
+            lines = file.read(_MAX_BYTES).decode(errors="replace").split("\n")
+        for line in lines:
+            try:
+                record = json.loads(line)
+                if "stop" in record:
+                    stop = _stop(record)
+                    continue
+                finding = _finding(record, spins_unseen)
+            except (ValueError, KeyError, TypeError):
+                continue
+            findings[finding.kind, finding.file, finding.line] = finding
+    return Report(list(findings.values()), stop)
+
+
+def _file(record: dict[str, Any]) -> str:
+    return str(posixpath.normpath(record["file"])) if record["file"] else ""
+
+
+def _finding(record: dict[str, Any], spins_unseen: bool) -> pb.Finding:
+    finding = pb.Finding(
+        kind=record["kind"],
+        severity=SEVERITIES[record["kind"]],
+        file=_file(record),
+        line=record["line"],
+        message=record["message"],
+        core=record["core"] if record["core"] >= 0 else None,
+        count=record["count"],
+    )
+    if spins_unseen and finding.kind == "core_overlap":
+        finding.severity = pb.SEVERITY_WARNING
+        finding.message += " A spin on a volatile pointer may order them: those are not seen."
+    return finding
+
+
+def _stop(record: dict[str, Any]) -> JobError:
+    place = f"{_file(record)}:{record['line']}" if record["file"] else ""
+    message = record["message"]
+    if record["stop"] == "signal":
+        cause = signal.Signals(int(message))
+        message = f"the kernel died of {cause.name} ({signal.strsignal(cause)})"
+        message += f"; its last Ascend C call was at {place}" if place else ""
+    elif place:
+        message = f"{place}: {message}"
+    return JobError(_STOPS[record["stop"]], message)

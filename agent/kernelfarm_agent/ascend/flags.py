@@ -1,0 +1,70 @@
+"""Sorts a job's flags into the vendor compiler's, macros, and the host compiler's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kernelfarm_agent.backend import JobError
+from kernelfarm_protos import pb
+
+_VENDOR = ("--cce-", "--npu-", "--asc-", "--run-mode", "-xasc", "-xcce")
+# The simulator's headers need their own standard and optimisation.
+_DROPPED = ("-O", "-std=", "-g", "-Werror")
+_VENDOR_LIBRARIES = ("tiling_api", "register", "platform", "ascendcl", "runtime", "msprofiler")
+
+
+@dataclass(frozen=True)
+class Flags:
+    macros: Mapping[str, str | None]
+    """None undefines one."""
+    vendor: tuple[str, ...]
+    host: tuple[str, ...]
+    libraries: tuple[str, ...]
+
+    @classmethod
+    def of(cls, sources: pb.Sources) -> "Flags":
+        macros: dict[str, str | None] = dict(sorted(sources.defines.items()))
+        vendor, host, libraries = [], [], list(sources.libs)
+        words = iter(sources.flags)
+        for word in words:
+            if word in ("-D", "-U", "-x", "-mllvm"):
+                word += next(words, "")  # noqa: PLW2901
+            if word.startswith(("-D", "-U")):
+                name, equals, value = word[2:].partition("=")
+                macros[name] = None if word[1] == "U" else (value if equals else "1")
+            elif word.startswith((*_VENDOR, "-mllvm")):
+                vendor.append(word)
+            elif word.startswith("-l"):
+                libraries.append(word)
+            elif not word.startswith(_DROPPED):
+                host.append(word)
+        for word in vendor:
+            if word.startswith("--npu-arch=") and not word.endswith("3510"):
+                raise JobError(
+                    pb.ERROR_KIND_INVALID,
+                    f"{word} names another chip: this device simulates dav-3510, the 950",
+                )
+        own = [name for name in libraries if name.removeprefix("-l") not in _VENDOR_LIBRARIES]
+        return cls(macros, tuple(vendor), tuple(host), tuple(own))
+
+    @property
+    def auto_sync(self) -> bool:
+        given = [word for word in self.vendor if word.startswith("--cce-auto-sync=")]
+        return not given or given[-1].partition("=")[2] not in ("off", "false", "0")
+
+    @property
+    def printing(self) -> bool:
+        return self.macros.get("ASCENDC_DUMP") != "0"
+
+    def macro_lines(self) -> str:
+        """They follow the precompiled prelude, so that a macro such as `T` cannot reach into it."""
+        lines = []
+        for name, value in self.macros.items():
+            if "\n" in name + (value or ""):
+                raise JobError(pb.ERROR_KIND_INVALID, f"the macro {name!r} has a line break in it")
+            lines.append(f"#undef {name.partition('(')[0]}\n")
+            lines += [] if value is None else [f"#define {name} {value}\n"]
+        return "".join(lines)
+
+    def shown(self) -> list[str]:
+        macros = (f"-U{n}" if v is None else f"-D{n}={v}" for n, v in self.macros.items())
+        return [*macros, *self.vendor, *self.host]

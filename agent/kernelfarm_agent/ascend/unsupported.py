@@ -1,0 +1,57 @@
+"""Names of Ascend C that the simulator refuses, and the vendor's headers that it stands in for."""
+
+import re
+
+from kernelfarm_agent.ascend.rewrite import CUBE, HIGH_LEVEL, SIMT
+
+_CUBE_NAMES = re.compile(
+    r"Mmad\w*|Matmul\w*|\w*MatmulTiling|matmul\w*|MatMul\w*|REGIST_MATMUL_OBJ|TCubeTiling|Cube\w+"
+    r"|Gemm\w*|Conv[23]D\w*|LoadData\w*|LoadImage\w*|LoadUnzip\w*|Fixpipe\w*|SetFix[pP]ipe\w*"
+    r"|SetFmatrix\w*|SetHF32\w*|SetLoadData\w*|SetMM\w+|SetAipp\w*|BroadCastVecToMM|InitConstValue\w*"
+    r"|Dn2NzParams|DataCopyCO12DstParams|QuantMode_t|CO2Layout|TSCM|KfcWorkspace|CreateCubeResGroup"
+    r"|GetSsbufBaseAddr|asc_(mmad|copy_l0c|copy_l1|copy_gm2l1|copy_ub2l1|fill_l[01]|dump_l1|dump_cb)\w*"
+)
+_SIMT_NAMES = re.compile(
+    r"Simt|dim3|Dim3|threadIdx|blockIdx|blockDim|gridDim|warpSize|laneid|GetThread(Idx|Num)"
+    r"|asc_(syncthreads|threadfence|shfl|ballot|activemask|ldc|stcg|stwt)\w*|cooperative_groups"
+)
+_HIGH_LEVEL_CALLS = """
+    Acos Acosh AdjustSoftMaxRes AntiQuantize Arange ArithProgression AscendAntiQuant AscendDequant
+    AscendQuant Asin Asinh Atan Atanh BatchNorm BitwiseAnd BitwiseNot BitwiseOr BitwiseXor BroadCast
+    Broadcast Ceil Clamp ClampMax ClampMin Cos Cosh CumSum DeepNorm Dequantize Digamma DropOut Erf
+    Erfc FasterGelu FasterGeluV2 Floor Fma Fmod Frac GeGLU Gelu GroupNorm Hccl Hypot IsFinite IsInf
+    IsNan LayerNorm LayerNormGrad LayerNormGradBeta Lgamma Log Log2 Log10 LogSoftMax LogicalAnd
+    LogicalAnds LogicalNot LogicalOr LogicalOrs LogicalXor Mean Normalize Pad Pattern PhiloxRandom
+    Power Quantize ReGlu ReduceAll ReduceAny ReduceMean ReduceProd ReduceXorSum Rint RmsNorm Round
+    Sigmoid Sign Silu SimpleSoftMax Sin SinCos Sinh SoftMax Softmax SoftmaxFlash SoftmaxFlashV2
+    SoftmaxFlashV3 SoftmaxGrad SoftmaxGradFront Sum SwiGLU Swish Tan Tanh TopK TransData Trunc UnPad
+    WelfordFinalize WelfordUpdate Where Xor
+""".split()  # noqa: SIM905
+_HIGH_LEVEL_NAMES = re.compile(
+    rf"(Get)?({'|'.join(_HIGH_LEVEL_CALLS)})"
+    r"(Config|Params|Tiling|TilingFunc|ShapeInfo|Info|(Max|Min|MaxMin)TmpSize|TmpBufferFactorSize)?"
+)
+
+# The prelude already declares all that is simulated, so these only have to exist.
+_VENDOR_HEADERS = re.compile(
+    r"(kernel_(operator|struct|reg_compute|basic|vec|cube|common|tensor|tpipe|utils|type|log|macros)"
+    r"\w*|tikicpulib|cpu_debug_launch|securec)\.h"
+    r"|(acl|adv_api|basic_api|c_api|kernel_tiling|lib|micro_api|op_common|platform|simt_api"
+    r"|tiling|utils/(debug|std|base))/[\w/]+\.h"
+)
+
+
+def refusal(name: str) -> str | None:
+    """Why a name that the compiler does not know is refused; None if it is not the vendor's."""
+    for names, reason in (
+        (_CUBE_NAMES, CUBE),
+        (_SIMT_NAMES, SIMT),
+        (_HIGH_LEVEL_NAMES, HIGH_LEVEL),
+    ):
+        if names.fullmatch(name):
+            return reason
+    return None
+
+
+def is_vendor_header(name: str) -> bool:
+    return _VENDOR_HEADERS.fullmatch(name) is not None

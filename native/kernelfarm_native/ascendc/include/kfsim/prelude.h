@@ -1,0 +1,32 @@
+// What every source file sees before its first line. It is precompiled, with the standard headers
+// that most programs include, since parsing those takes longer than the program itself.
+#ifndef KFSIM_PRELUDE_H_
+#define KFSIM_PRELUDE_H_
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <iomanip>
+#include <iostream>
+#include <iterator>
+#include <limits>
+#include <memory>
+#include <numeric>
+#include <random>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "acl/acl.h"
+#include "kernel_operator.h"
+#include "kfsim/call.h"
+#include "platform/platform_ascendc.h"
+
+// Nothing in these is simulated, but shared headers open them with `using namespace`.
+namespace matmul {}
+namespace matmul_tiling {}
+namespace AscendC::Simt {}
+
+#endif

@@ -1,0 +1,54 @@
+// What host code asks about the chip when it plans its tiling.
+#pragma once
+
+#include "kfsim/system.h"
+
+namespace kfsim {
+uint32_t chip_cores();
+}
+
+enum class NpuArch : uint32_t { DAV_2002 = 2002, DAV_2201 = 2201, DAV_3510 = 3510 };
+
+namespace platform_ascendc {
+
+enum class CoreMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM, RESERVED };
+enum class SocVersion {
+  ASCEND910,
+  ASCEND910B,
+  ASCEND310P,
+  ASCEND310B,
+  ASCEND950,
+  RESERVED_VERSION
+};
+enum class ReservedSize { RESERVED_SIZE_8K, RESERVED_SIZE_16K, RESERVED_SIZE_32K };
+
+class PlatformAscendC {
+ public:
+  explicit PlatformAscendC(const void* = nullptr) {}
+
+  uint32_t GetCoreNum() const { return kfsim::chip_cores(); }
+  uint32_t GetCoreNumAiv() const { return kfsim::chip_cores(); }
+  uint32_t GetCoreNumAic() const { return kfsim::chip_cores() / 2; }
+  uint32_t GetCoreNumVector() const { return 0; }
+  uint32_t GetVecRegLen() const { return 256; }
+  SocVersion GetSocVersion() const { return SocVersion::ASCEND950; }
+  NpuArch GetCurNpuArch() const { return NpuArch::DAV_3510; }
+  uint32_t GetLibApiWorkSpaceSize() const { return kfsim::kSystemWorkspaceBytes; }
+  uint32_t GetResGroupBarrierWorkSpaceSize() const { return 1024 * 1024; }
+  uint32_t CalcTschNumBlocks(uint32_t slices, uint32_t cubes, uint32_t vectors) const {
+    if (cubes == 0 || vectors == 0 || cubes > vectors) return slices;
+    return AscendC::DivCeil(slices, vectors / cubes);
+  }
+  void ReserveLocalMemory(ReservedSize size) { reserved_bytes_ = 8192 << static_cast<int>(size); }
+  void GetCoreMemSize(CoreMemType memory, uint64_t& size_bytes, kfsim::Site site = {}) const;
+  void GetCoreMemBw(CoreMemType memory, uint64_t& bytes_per_cycle, kfsim::Site site = {}) const;
+
+ private:
+  uint32_t reserved_bytes_ = 0;
+};
+
+struct PlatformAscendCManager {
+  static PlatformAscendC* GetInstance(const char* soc_version = nullptr);
+};
+
+}  // namespace platform_ascendc

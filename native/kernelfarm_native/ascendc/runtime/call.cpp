@@ -1,0 +1,34 @@
+#include "kfsim/call.h"
+
+#include <deque>
+
+#include "global_memory.h"
+
+namespace kfsim {
+
+int run_call(int argc, char** argv, const char* kernel, void (*call)(const void* const*)) {
+  std::deque<std::string> values;
+  std::vector<const void*> arguments;
+  std::vector<GmBuffer*> results;
+  for (int at = 2; at + 2 < argc; at += 3) {
+    const std::string use = argv[at], text = argv[at + 2];
+    if (use == "value") {
+      std::string& bytes = values.emplace_back();
+      bytes.reserve(text.size() + 32);  // on the heap, and so aligned for any type
+      for (size_t digit = 0; digit < text.size(); digit += 2) {
+        bytes += static_cast<char>(std::stoi(text.substr(digit, 2), nullptr, 16));
+      }
+      arguments.push_back(bytes.data());
+      continue;
+    }
+    GmBuffer& buffer =
+        map_buffer(text.c_str(), argv[at + 1], use != "in", use != "out" && use != "scratch");
+    arguments.push_back(&buffer.data);
+    if (use == "out" || use == "inout") results.push_back(&buffer);
+  }
+  run_launch(kernel, Site("", 0), std::atoll(argv[1]), [&] { call(arguments.data()); });
+  for (GmBuffer* result : results) check_result_bytes(*result, 0, result->size_bytes);
+  return 0;
+}
+
+}  // namespace kfsim

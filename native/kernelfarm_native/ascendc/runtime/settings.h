@@ -1,0 +1,20 @@
+// What the agent tells the simulator, through KFSIM_* environment variables.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace kfsim {
+
+struct Settings {
+  std::string folder;  // where traces and findings go
+  uint32_t cores;
+  uint64_t l2_bytes;
+  uint32_t overread_bytes;  // how far past an argument's end a copy may read
+  // The source spins on `volatile __gm__` words, which the simulator cannot see.
+  bool hidden_sync;
+};
+
+const Settings& settings();
+
+}  // namespace kfsim
