@@ -1,0 +1,71 @@
+// Usage: runner NAME=VALUE... [-- PROGRAM ARGUMENT...]
+//
+// The names are the numbers of `struct kfr_plan`, and:
+//   cores=4,5,6
+//   buffer=DIRECTION:SIZE:POISON:FILE    once for each buffer
+//   kernel=WORD, setup=WORD              once for each argument; see `struct kfr_arguments`
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runner.h"
+
+static struct kfr_plan plan = {.cores = ""};
+
+#define NUMBER(name) {#name, &plan.name}
+static const struct {
+  const char* name;
+  long* value;
+} NUMBERS[] = {
+    NUMBER(timeout_ms),     NUMBER(text_limit_bytes),
+    NUMBER(overread_bytes), NUMBER(probe),
+    NUMBER(sweep),          NUMBER(quiet),
+    NUMBER(cold_cache),     NUMBER(min_warmup_ms),
+    NUMBER(max_warmup_ms),  NUMBER(samples),
+    NUMBER(budget_ms),
+};
+
+static bool add_buffer(const char* text) {
+  char direction;
+  unsigned long long size_bytes;
+  int poison, file_at = 0;
+  sscanf(text, "%c:%llu:%d:%n", &direction, &size_bytes, &poison, &file_at);
+  if (!file_at || plan.buffer_count == KFR_MAX_BUFFERS) return false;
+  plan.buffers[plan.buffer_count++] = (struct kfr_buffer){
+      .direction = direction, .size_bytes = size_bytes, .poison = poison, .source = text + file_at};
+  return true;
+}
+
+static bool add_argument(struct kfr_arguments* arguments, const char* word) {
+  if (arguments->count == KFR_MAX_ARGUMENTS) return false;
+  arguments->words[arguments->count++] = word;
+  return true;
+}
+
+static bool set(const char* name, const char* value) {
+  if (!strcmp(name, "buffer")) return add_buffer(value);
+  if (!strcmp(name, "kernel")) return add_argument(&plan.kernel, value);
+  if (!strcmp(name, "setup")) return add_argument(&plan.setup, value);
+  if (!strcmp(name, "cores")) return (plan.cores = value);
+  for (size_t i = 0; i < sizeof NUMBERS / sizeof *NUMBERS; i++) {
+    if (strcmp(name, NUMBERS[i].name)) continue;
+    *NUMBERS[i].value = atol(value);
+    return true;
+  }
+  return false;
+}
+
+// Linked with --wrap=main, which leaves any `main` of the user's uncalled.
+int __wrap_main(int count, char** words) {
+  for (int i = 1; i < count && !plan.program; i++) {
+    char* value = words[i];
+    const char* name = strsep(&value, "=");
+    if (!strcmp(name, "--")) {
+      plan.program = words + i + 1;
+    } else if (!value || !set(name, value)) {
+      fprintf(stderr, "runner: cannot use the setting %s\n", name);
+      return 2;
+    }
+  }
+  return kfr_supervise(&plan);
+}

@@ -1,0 +1,118 @@
+// What the worker process does: run a kernel, or become a program.
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runner.h"
+
+// The build generates these. The runner of whole programs has none of them.
+extern kfr_stub kfr_stub_kernel __attribute__((weak)), kfr_stub_setup __attribute__((weak));
+extern void (*const kfr_entry_kernel)(void) __attribute__((weak));
+extern void (*const kfr_entry_setup)(void) __attribute__((weak));
+
+static pid_t worker;
+
+static void* decode(const char* hex) {
+  size_t size_bytes = strlen(hex) / 2;
+  unsigned char* bytes = malloc(size_bytes + 1);
+  if (!bytes) kfr_give_up("allocate the arguments");
+  for (size_t i = 0; i < size_bytes; i++)
+    bytes[i] = strtol((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
+  return bytes;
+}
+
+static void bind_arguments(struct kfr_call* call, const struct kfr_arguments* arguments,
+                           struct kfr_plan* plan) {
+  for (int i = 0; i < arguments->count; i++) {
+    const char* word = arguments->words[i];
+    call->arguments[i] = *word == 'b' ? &plan->buffers[atoi(word + 1)].data : decode(word + 1);
+  }
+}
+
+static void silence(void) {
+  fflush(NULL);
+  int nowhere = open("/dev/null", O_WRONLY);
+  dup2(nowhere, STDOUT_FILENO);
+  dup2(nowhere, STDERR_FILENO);
+  close(nowhere);
+}
+
+static void stop_if_damaged(const struct kfr_plan* plan) {
+  if (getpid() != worker) _exit(0);  // A child that the user's code forked has returned.
+  fflush(NULL);
+  if (kfr_hit_guard() || !kfr_canaries_hold(plan)) _exit(KFR_EXIT_GUARD);
+}
+
+static void enter(const char* phase) {
+  kfr_report("{\"record\":\"phase\",\"name\":\"%s\"}", phase);
+}
+
+static struct kfr_call prepare(struct kfr_plan* plan, bool flush) {
+  worker = getpid();
+  fcntl(KFR_REPORT_FD, F_SETFD, FD_CLOEXEC);
+  kfr_catch_faults();
+  kfr_place_buffers(plan, flush);
+  if (kfr_stub_setup) {
+    _Alignas(16) char result[KFR_RESULT_BYTES];
+    struct kfr_call setup = {.stub = kfr_stub_setup, .entry = kfr_entry_setup};
+    bind_arguments(&setup, &plan->setup, plan);
+    enter("setup");
+    kfr_call_guarded(&setup, result);
+    stop_if_damaged(plan);
+  }
+  struct kfr_call call = {.stub = kfr_stub_kernel, .entry = kfr_entry_kernel};
+  bind_arguments(&call, &plan->kernel, plan);
+  enter("kernel");
+  return call;
+}
+
+// An aligned buffer rarely ends at its guard page, and a read of the slack leaves no trace. So
+// one call is made with every buffer flush against its guard, for the sake of the faults alone.
+void kfr_probe_kernel(struct kfr_plan* plan) {
+  _Alignas(16) char result[KFR_RESULT_BYTES];
+  silence();
+  struct kfr_call call = prepare(plan, true);
+  kfr_call_guarded(&call, result);
+  stop_if_damaged(plan);
+}
+
+void kfr_run_kernel(struct kfr_plan* plan) {
+  kfr_report("{\"record\":\"start\"}");  // What the probe reported does not count.
+  if (plan->quiet) silence();
+  kfr_pin(plan->cores);
+  if (plan->samples) kfr_open_counters();
+  struct kfr_call call = prepare(plan, false);
+  if (plan->cold_cache) kfr_evict_buffers(plan);
+
+  union {
+    _Alignas(16) char bytes[KFR_RESULT_BYTES];
+    unsigned long long bits;
+  } result = {0};
+  uint64_t start = kfr_now_ns();
+  bool intact = kfr_call_guarded(&call, &result);
+  uint64_t first_ns = kfr_now_ns() - start;
+  int core = sched_getcpu();
+  stop_if_damaged(plan);
+  if (!plan->quiet) kfr_save_outputs(plan);
+  kfr_report("{\"record\":\"returned\",\"bits\":%llu,\"ns\":%llu,\"core\":%d,\"khz\":%ld}",
+             result.bits, (unsigned long long)first_ns, core,
+             kfr_frequency_khz(core, "scaling_cur_freq"));
+
+  // A kernel that clobbers registers would wreck the timing loop.
+  if (plan->samples && intact) {
+    silence();
+    enter("repeat");
+    kfr_measure(plan, &call, first_ns);
+    stop_if_damaged(plan);
+  }
+  kfr_report("{\"record\":\"done\"}");
+}
+
+void kfr_run_program(struct kfr_plan* plan) {
+  kfr_pin(plan->cores);
+  execv(plan->program[0], plan->program);
+  kfr_give_up("start the program");
+}
