@@ -1,0 +1,65 @@
+"""Lists the ARM devices, and hands each job to a session."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from kernelfarm_agent.arm.calls import Job
+from kernelfarm_agent.arm.device import Device
+from kernelfarm_agent.arm.host import Host
+from kernelfarm_agent.arm.qemu import Qemu
+from kernelfarm_agent.arm.session import Session
+from kernelfarm_agent.backend import Backend, Context, JobError, Task
+from kernelfarm_agent.toolchain.program_build import build_supervisor
+from kernelfarm_agent.toolchain.targets import host_abi
+from kernelfarm_protos import pb
+
+if TYPE_CHECKING:
+    from kernelfarm_agent.arm.phones import Phones
+
+
+class ArmBackend(Backend):
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._phones: Phones | None = None
+        if context.adb_server:
+            from kernelfarm_agent.arm import phones  # adbutils is slow to import
+
+            self._phones = phones.Phones(context, context.adb_server)
+        self._local: list[Device] = [Qemu(context)]
+        if abi := host_abi():
+            self._local.append(Host(context, abi, self._adb_state))
+
+    def _adb_state(self) -> str:
+        return self._phones.state if self._phones else "off"
+
+    def _all(self) -> list[Device]:
+        return [*(self._phones.all() if self._phones else ()), *self._local]
+
+    def _find(self, id: str) -> Device:
+        for device in self._all():
+            if device.id == id:
+                return device
+        raise JobError(pb.ERROR_KIND_INFRASTRUCTURE, f"{id} is no longer attached")
+
+    def devices(self) -> list[pb.Device]:
+        return [device.message() for device in self._all()]
+
+    def run(self, device: str, task: Task) -> Iterator[pb.Event]:
+        found = self._find(device)
+        cores = found.description.choose_cores(task.spec.options.cores)
+        return Session(Job(self._context, task, found, cores)).run()
+
+    def inspect(self, device: str) -> pb.DeviceStatus:
+        return self._find(device).status()
+
+    def warm(self) -> None:
+        """Builds the C library and the runner for each device's first ABI."""
+        for device in self._all():
+            if device.message().state == pb.DEVICE_STATE_IDLE:
+                target = device.target(pb.Options(), ())
+                for _ in build_supervisor(self._context, self._context.launcher, target):
+                    pass
+
+    def close(self) -> None:
+        if self._phones:
+            self._phones.close()

@@ -1,0 +1,120 @@
+"""One call of a job on one device: built, run once for its outputs, then sampled."""
+
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from kernelfarm_agent.arm import runner
+from kernelfarm_agent.arm.device import Device
+from kernelfarm_agent.arm.faults import Buffer, Suspect
+from kernelfarm_agent.arm.runner import Report
+from kernelfarm_agent.arm.transport import Transport
+from kernelfarm_agent.backend import Context, Task
+from kernelfarm_agent.toolchain.built import Built
+from kernelfarm_agent.toolchain.targets import Target
+from kernelfarm_protos import pb
+
+T = TypeVar("T")
+Events = Generator[pb.Event, None, T]
+
+
+@dataclass(frozen=True)
+class Job:
+    context: Context
+    task: Task
+    device: Device
+    cores: list[int]
+
+
+class Call(ABC):
+    built: Built
+    target: Target
+
+    def __init__(self, job: Job, index: int) -> None:
+        self.job = job
+        self.index = index
+        self.spec = job.task.spec.calls[index]
+        self.options = job.task.spec.options
+        self.folder = job.task.folder / f"run-{index}"
+        self.buffers: list[Buffer] = []
+        self.outputs = pb.Outputs()
+        self.instructions: dict[str, int] = {}
+        """By function, where an emulator counted them."""
+        self.repeatable = True
+
+    @abstractmethod
+    def build(self) -> Iterator[pb.Event]:
+        """Everything that does not need the device."""
+
+    @abstractmethod
+    def first_run(self, transport: Transport, sampling: Mapping[str, int]) -> Events[Report]:
+        """Gives the text and the outputs. `sampling` holds the runner's settings for timing."""
+
+    @abstractmethod
+    def run_again(self, transport: Transport, sampling: Mapping[str, int]) -> Report:
+        """For times alone."""
+
+    def event(self, **kind: Any) -> pb.Event:
+        return pb.Event(call=self.index, **kind)
+
+    def finding(
+        self, kind: str, message: str, severity: "pb.Severity.ValueType" = pb.SEVERITY_WARNING
+    ) -> pb.Event:
+        return self.event(
+            finding=pb.Finding(kind=kind, severity=severity, message=message, count=1)
+        )
+
+    def progress(self, steps: Generator[str, None, T]) -> Events[T]:
+        """Shows a build's steps as events."""
+        try:
+            while True:
+                yield self.event(building=pb.Building(message=next(steps)))
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
+        finally:
+            steps.close()
+
+    def _make_folder(self) -> None:
+        self.folder.mkdir()
+        for name, path in self.built.libraries.items():
+            shutil.copy(path, self.folder / name)
+
+    def _start(self, executable: str) -> list[str]:
+        loader = self.built.loader
+        return [f"./{loader}", "--library-path", ".", executable] if loader else [executable]
+
+    def _settings(self, numbers: Mapping[str, int]) -> list[str]:
+        # A phone serves one job at a time, so whatever else bears the runner's mark is left over.
+        sweep = {"sweep": self.job.device.system == "android"}
+        return runner.settings(self.job.task.spec.timeout_s, self.job.cores, {**sweep, **numbers})
+
+    def _run(self, transport: Transport, argv: list[str], runs: int = 1) -> Events[Report]:
+        timeout_s = runs * self.job.task.spec.timeout_s
+        return runner.run(transport, argv, self.folder, timeout_s, self.index)
+
+    def _remarks(self, report: Report) -> Iterator[pb.Event]:
+        if dropped_bytes := report.ending.dropped_bytes:
+            yield self.finding(
+                "output_truncated",
+                f"{dropped_bytes:,} bytes of text were dropped after the first "
+                f"{runner.TEXT_LIMIT_BYTES >> 20} MiB: write large results to a file",
+            )
+        if strays := report.ending.strays:
+            yield self.finding("stray_processes", f"{strays} of its processes had to be killed")
+
+    def _check(self, report: Report) -> None:
+        suspect = Suspect(self.built, self.target, self.job.task.spec.timeout_s, self.buffers)
+        if error := suspect.explain(report):
+            raise error
+
+
+def silently(events: Events[T]) -> T:
+    try:
+        while True:
+            next(events)
+    except StopIteration as stop:
+        result: T = stop.value
+        return result

@@ -1,0 +1,150 @@
+"""A call of a function."""
+
+import struct
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from kernelfarm_agent.arm.calls import Call, Events, Job, silently
+from kernelfarm_agent.arm.faults import Buffer
+from kernelfarm_agent.arm.runner import Report
+from kernelfarm_agent.arm.transport import Transport
+from kernelfarm_agent.backend import JobError
+from kernelfarm_agent.toolchain import arguments, compilers
+from kernelfarm_agent.toolchain.arguments import Bound
+from kernelfarm_agent.toolchain.kernel_build import build_kernel, invocations
+from kernelfarm_protos import pb, tensors
+
+ALIGNMENT_BYTES = 64
+MAX_VALUE_BYTES = 16 << 10
+MAX_OVERREAD_BYTES = 1 << 20
+
+_NAN = 0xFF
+"""Bytes of this are NaN in every float type."""
+_ODD_INTEGER = 0xA5
+_DIRECTIONS = {"input": "i", "structure": "i", "output": "o", "inout": "x", "scratch": "s"}
+
+
+class KernelCall(Call):
+    def __init__(self, job: Job, index: int) -> None:
+        super().__init__(job, index)
+        self._words: list[str] = []
+        self._contents: list[tuple[int, Path | None]] = []
+        """For each buffer: its poison, and the file that fills it instead."""
+        self._returned: dict[int, pb.Tensor] = {}
+        self._scratch: dict[int, int] = {}
+
+    def build(self) -> Iterator[pb.Event]:
+        job = self.job
+        if self.spec.kernel.blocks > 1:
+            raise JobError(
+                pb.ERROR_KIND_INVALID, "`blocks` is for Ascend devices: start threads instead"
+            )
+        if self.options.overread_bytes > MAX_OVERREAD_BYTES:
+            raise JobError(pb.ERROR_KIND_INVALID, f"overread_bytes is over {MAX_OVERREAD_BYTES}")
+        self.target = job.device.target(self.options, self.spec.requires)
+        compiler = compilers.choose(job.context, self.target)
+        steps = build_kernel(job.context, job.task, compiler, self.spec)
+        self.built, build = yield from self.progress(steps)
+        yield self.event(build=build)
+        self._make_folder()
+        for role, invocation in invocations(self.spec).items():
+            for bound in arguments.bind(self.built.signatures[role], invocation.arguments):
+                self._words.append(f"{role}={self._word(bound, role)}")
+
+    def _word(self, bound: Bound, role: str) -> str:
+        if bound.value is not None:
+            if len(bound.value) > MAX_VALUE_BYTES:
+                message = f"{bound.label} is over {MAX_VALUE_BYTES} bytes: take it by pointer"
+                raise JobError(pb.ERROR_KIND_INVALID, message)
+            return f"v{bound.value.hex()}"
+        argument, index = bound.argument, len(self.buffers)
+        kind = str(argument.WhichOneof("kind"))
+        direction, poison, source = _DIRECTIONS[kind], _NAN, None
+        if kind == "scratch":
+            if (shared := self._scratch.setdefault(argument.scratch.id, index)) != index:
+                return f"b{shared}"
+            size_bytes, item_bytes = argument.scratch.size_bytes, 1
+        elif kind == "structure":
+            source = self.job.task.path(self.job.task.store(argument.structure.data))
+            size_bytes, item_bytes = len(argument.structure.data), 1
+        else:
+            tensor: pb.Tensor = getattr(argument, kind)
+            dtype = tensors.dtype_of(tensor)
+            size_bytes, item_bytes = tensors.size_bytes(tensor), max(dtype.itemsize, 1)
+            poison = _ODD_INTEGER if dtype.kind in "iu" else _NAN
+            if kind != "output":
+                if tensor.data.size_bytes != size_bytes:
+                    message = f"the data of {bound.label} does not fill its shape"
+                    raise JobError(pb.ERROR_KIND_INVALID, message)
+                source = self.job.task.path(tensor.data) if size_bytes else None
+            if kind != "input" and role == "kernel":
+                self._returned[index] = tensor
+        if size_bytes >= 1 << (31 if self.target.abi.architecture == "arm" else 46):
+            message = f"{bound.label} has {size_bytes:,} bytes: too many for {self.target.abi.name}"
+            raise JobError(pb.ERROR_KIND_INVALID, message)
+        label = bound.label + (" of the setup" if role == "setup" else "")
+        self.buffers.append(Buffer(label, direction, size_bytes, item_bytes))
+        self._contents.append((poison, source))
+        return f"b{index}"
+
+    def _command(self, transport: Transport, numbers: Mapping[str, int]) -> list[str]:
+        buffers = [
+            f"buffer={b.direction}:{b.size_bytes}:{poison}:{transport.put(path) if path else ''}"
+            for b, (poison, path) in zip(self.buffers, self._contents, strict=True)
+        ]
+        chosen = {
+            "overread_bytes": self.options.overread_bytes,
+            "cold_cache": self.options.cold_cache,
+        }
+        start = self._start(transport.put(self.built.executable))
+        return [*start, *self._settings({**chosen, **numbers}), *buffers, *self._words]
+
+    def first_run(self, transport: Transport, sampling: Mapping[str, int]) -> Events[Report]:
+        device = self.job.device
+        counter = device.counter(self.job.task, self.target, self.built.executable, self.folder)
+        probe = not self.options.once and any(
+            (buffer.size_bytes + self.options.overread_bytes) % ALIGNMENT_BYTES
+            for buffer in self.buffers
+            if buffer.direction != "s"
+        )
+        transport.put_folder(self.folder)
+        argv = [*device.emulator(self.target), *(counter.options if counter else ())]
+        argv += self._command(transport, {"probe": probe, **sampling})
+        report = yield from self._run(transport, argv, runs=1 + probe)
+        yield from self._remarks(report)
+        if clobbered := list(dict.fromkeys(r["register"] for r in report.all("clobbered"))):
+            self.repeatable = False
+            yield self.finding(
+                "clobbered_register",
+                f"{self.built.name} changed the callee-saved {', '.join(clobbered)} and did not "
+                "restore them: save them on the stack, or name them in the asm's clobber list",
+                pb.SEVERITY_ERROR,
+            )
+        self._check(report)
+        self.instructions = counter.by_function() if counter else {}
+        self._collect(transport, report)
+        return report
+
+    def run_again(self, transport: Transport, sampling: Mapping[str, int]) -> Report:
+        argv = self._command(transport, {"quiet": True, **sampling})
+        report = silently(self._run(transport, argv))
+        self._check(report)
+        return report
+
+    def _collect(self, transport: Transport, report: Report) -> None:
+        bits = struct.pack("<Q", (report.last("returned") or {"bits": 0})["bits"])
+        self.outputs = arguments.returned(self.built.signatures["kernel"], bits)
+        unwanted = self.options.discard_outputs and not self.spec.expect.outputs
+        if not unwanted:
+            transport.get(self.folder, [f"output-{index}" for index in self._returned])
+        for index, tensor in self._returned.items():
+            output = self.outputs.tensors.add(dtype=tensor.dtype, shape=tensor.shape)
+            if tensor.HasField("layout"):
+                output.layout.CopyFrom(tensor.layout)
+            if unwanted:
+                continue
+            path = self.folder / f"output-{index}"
+            if not path.is_file() or path.stat().st_size != self.buffers[index].size_bytes:
+                message = f"{self.buffers[index].label} came back incomplete"
+                raise JobError(pb.ERROR_KIND_INFRASTRUCTURE, message)
+            output.data.CopyFrom(self.job.task.store(path))
