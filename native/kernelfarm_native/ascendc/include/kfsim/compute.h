@@ -1,6 +1,11 @@
-// Vector computation: the register API, and the memory-based API that is built on it.
+// Vector computation: the register API, and the memory-based and C APIs that are built on it.
 #pragma once
 
+#include "kfsim/c_api/compute.h"
+#include "kfsim/c_api/convert.h"
+#include "kfsim/c_api/copy.h"
+#include "kfsim/c_api/load_store.h"
+#include "kfsim/c_api/system.h"
 #include "kfsim/numbers.h"
 #include "kfsim/reg/arithmetic.h"
 #include "kfsim/reg/cast.h"

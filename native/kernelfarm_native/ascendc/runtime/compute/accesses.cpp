@@ -76,7 +76,9 @@ void find_races(const std::vector<UbAccess>& accesses) {
     } else if (is_store(instruction.op)) {
       std::fill(&last_store[access.begin], &last_store[access.end], analysed);
     } else {
-      for (uint32_t byte = access.begin; byte < access.end; ++byte) {
+      // Only its first block is sure to be wanted: the rest may have run on into another buffer.
+      const uint32_t end = std::min(access.end, (access.begin | (kBlockBytes - 1)) + 1);
+      for (uint32_t byte = access.begin; byte < end; ++byte) {
         if (last_store[byte] <= ordered) continue;
         const Instruction& store = *accesses[last_store[byte] - first].instruction;
         if (store.reg == instruction.reg) continue;

@@ -99,13 +99,6 @@ void store_masked(Op op, void* to, Lanes in, uint32_t width, uint32_t size, cons
   if (!mask.fixed || !mask.bytes[0]) touch(instruction, written.begin, written.end, site);
 }
 
-void store_first(void* to, Lanes in, uint32_t size, Site site) {
-  if (!accessible(to, size, "store", site)) return;
-  const Register& r = *in.reg;
-  emit_access(Op::StoreFirst, in.number, site, r, ub_offset(to), size, {r.producer}, size);
-  write_ub(ub_offset(to), r.bytes, shadow_of(r), size, site);
-}
-
 // Calls `move(block, offset)` for each block with an active lane. It gives back what it touched.
 template <typename F>
 void each_block(Op op, Lanes lanes, const void* base, uint32_t stride_blocks, const Register& mask,
@@ -200,6 +193,13 @@ void load_mask(Register& out, const void* from, MaskDist dist, Site site) {
   }
   mask.write_to({out, Number::u8}, last_producer());
   settle_mask(out, false);
+}
+
+void store_first(void* to, Lanes in, uint32_t size, Site site) {
+  if (!accessible(to, size, "store", site)) return;
+  const Register& r = *in.reg;
+  emit_access(Op::StoreFirst, in.number, site, r, ub_offset(to), size, {r.producer}, size);
+  write_ub(ub_offset(to), r.bytes, shadow_of(r), size, site);
 }
 
 void store(void* to, Lanes in, StoreDist dist, const Register& mask, Site site) {

@@ -60,7 +60,8 @@ MaskReg move_mask(uint32_t width, Site site) {
 
 void mask_from_register(Register& out, Lanes bits, uint32_t chunk, Site site) {
   const uint32_t width = bits.element_bytes(), first = chunk * 32 / width;
-  emit(Op::MaskFromRegister, bits.number, bits.number, site, {bits.reg->producer});
+  emit(Op::MaskFromRegister, bits.number, bits.number, site, {bits.reg->producer},
+       first + 32 / width);
   Elements mask;
   expand_bits(mask.bytes, bits.reg->bytes + first, width);
   for (uint32_t byte = 0; byte < kRegisterBytes; ++byte)

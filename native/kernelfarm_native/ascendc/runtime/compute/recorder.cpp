@@ -4,6 +4,8 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "kfsim/c_api/types.h"
+
 namespace kfsim {
 namespace {
 
@@ -61,12 +63,12 @@ void finish_stream() {
 
 }  // namespace
 
-VectorScope::VectorScope(const char* name, Site site, uint8_t flags) {
+VectorScope::VectorScope(const char* name, Site site) {
   if (function.depth++) return;
   if (!running_core) refuse(site, name, "a vector function can be called only from a kernel");
   function.name = name;
   function.site = site;
-  function.flags = flags;
+  function.flags = 0;
   recorder.frame = reinterpret_cast<uintptr_t>(this) & -alignof(Register);
   recorder.end = recorder.begin + buffer.size();
 }
@@ -76,6 +78,8 @@ VectorScope::~VectorScope() {
   finish_stream();
   recorder.end = recorder.next;
 }
+
+void synchronise_manually() { function.flags = kManualSync; }
 
 void make_room(Site site) {
   if (!function.depth)

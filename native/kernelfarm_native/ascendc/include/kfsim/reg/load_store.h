@@ -31,6 +31,7 @@ void load_blocks(Lanes out, const void* from, uint32_t stride_blocks, const Regi
                  Site site);
 void load_mask(Register& out, const void* from, AscendC::Reg::MaskDist dist, Site site);
 void store(void* to, Lanes in, AscendC::Reg::StoreDist dist, const Register& mask, Site site);
+void store_first(void* to, Lanes in, uint32_t size_bytes, Site site);
 void store_pair(void* to, Lanes even, Lanes odd, AscendC::Reg::StoreDist dist, Site site);
 void store_blocks(void* to, Lanes in, uint32_t stride_blocks, const Register& mask, Site site);
 void store_mask(void* to, const Register& in, AscendC::Reg::MaskDist dist, Site site);

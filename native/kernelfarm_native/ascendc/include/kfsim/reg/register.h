@@ -26,7 +26,7 @@ struct alignas(64) Register {
 
 // Marks the start and end of a vector function. The build puts one in each `__simd_vf__` body.
 struct VectorScope {
-  explicit VectorScope(const char* name, Site site = {}, uint8_t flags = 0);
+  explicit VectorScope(const char* name, Site site = {});
   VectorScope(const VectorScope&) = delete;
   ~VectorScope();
 };
