@@ -160,7 +160,7 @@ class _Build:
             text += (
                 "int main(int kfsim_count, char** kfsim_words) {\n"
                 f"  return kfsim::run_call(kfsim_count, kfsim_words, {json.dumps(self.entry)},\n"
-                f"      [](const void* const* all) {{ kfsim::call_with({_ENTRY_SYMBOL}, all); }});\n"
+                f"      [](auto* all) {{ kfsim::call_with({_ENTRY_SYMBOL}, all); }});\n"
                 "}\n"
             )
         return text
@@ -180,13 +180,24 @@ class _Build:
                 self._log += re.sub(r"In file included from kfsim-unit.*\n", "", log)
                 return output
             first_log = first_log or log
-            if not self._refuse_at_run_time(log):
+            if not self._part_namesakes(log) and not self._refuse_at_run_time(log):
                 break
         if self.entry and (missing := signature.entry_error(self.entry, log, self.sources.units)):
             raise missing
         refused = any(problem.refused() for problem in diagnostics.problems(first_log, self._texts))
-        shown = first_log if refused and log != first_log else log
-        raise JobError(pb.ERROR_KIND_COMPILE, diagnostics.explain(shown, self._texts))
+        message = diagnostics.explain(first_log if refused else log, self._texts)
+        raise JobError(pb.ERROR_KIND_COMPILE, message.replace("_on_device", ""))
+
+    def _part_namesakes(self, log: str) -> bool:
+        """A host function and a device function may have the same name and parameters."""
+        names = {problem.redefined() for problem in diagnostics.problems(log, self._texts)}
+        changed = False
+        for name in filter(None, names):
+            for file, text in self._rewritten.items():
+                if not name.endswith("_on_device") and name in text:
+                    self._save(file, rewrite.rename_on_device(text, name))
+                    changed |= self._rewritten[file] != text
+        return changed
 
     def _refuse_at_run_time(self, log: str) -> bool:
         """Headers often mention cube or high-level calls that a program never reaches."""

@@ -31,6 +31,11 @@ class Problem:
     """In the user's files, if the compiler named any."""
     notes: list[str] = field(default_factory=list)
 
+    def redefined(self) -> str | None:
+        """The function that this says is defined twice."""
+        match = re.match(r"redefinition of '(?:[^'(]*\W)?(\w+)[(']", self.message)
+        return match[1] if match else None
+
     def refused(self) -> tuple[str, str] | None:
         """The vendor's name that this stumbles on, and why it is refused."""
         if not _UNKNOWN.search(self.message):

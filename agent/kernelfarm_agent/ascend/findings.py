@@ -23,6 +23,7 @@ SEVERITIES = {
     "invalid_argument": pb.SEVERITY_ERROR,
     "truncated_copy": pb.SEVERITY_WARNING,
 }
+_MILD = {"uninitialized": pb.SEVERITY_WARNING, "core_overlap": pb.SEVERITY_ADVICE}
 TRACKED_KINDS = frozenset({"race", "uninitialized", "core_overlap"})
 """The kinds that cost time to look for. The runtime skips that work if a job ignores them all."""
 
@@ -43,7 +44,7 @@ class Report:
 
 def read_report(path: Path, spins_unseen: bool = False) -> Report:
     """The user's program could write to this file too, so a line that makes no sense is skipped."""
-    findings: dict[tuple[str, str, int], pb.Finding] = {}
+    findings: dict[tuple[str, int, str, int], pb.Finding] = {}
     stop = None
     if path.is_file():
         with path.open("rb") as file:
@@ -57,7 +58,7 @@ def read_report(path: Path, spins_unseen: bool = False) -> Report:
                 finding = _finding(record, spins_unseen)
             except (ValueError, KeyError, TypeError):
                 continue
-            findings[finding.kind, finding.file, finding.line] = finding
+            findings[finding.kind, finding.severity, finding.file, finding.line] = finding
     return Report(list(findings.values()), stop)
 
 
@@ -68,14 +69,14 @@ def _file(record: dict[str, Any]) -> str:
 def _finding(record: dict[str, Any], spins_unseen: bool) -> pb.Finding:
     finding = pb.Finding(
         kind=record["kind"],
-        severity=SEVERITIES[record["kind"]],
+        severity=(_MILD if record.get("mild") else SEVERITIES)[record["kind"]],
         file=_file(record),
         line=record["line"],
         message=record["message"],
         core=record["core"] if record["core"] >= 0 else None,
         count=record["count"],
     )
-    if spins_unseen and finding.kind == "core_overlap":
+    if spins_unseen and finding.kind == "core_overlap" and not record.get("mild"):
         finding.severity = pb.SEVERITY_WARNING
         finding.message += " A spin on a volatile pointer may order them: those are not seen."
     return finding

@@ -27,7 +27,7 @@ class Flags:
         words = iter(sources.flags)
         for word in words:
             if word in ("-D", "-U", "-x", "-mllvm"):
-                word += next(words, "")  # noqa: PLW2901
+                word += next(words, "")
             if word.startswith(("-D", "-U")):
                 name, equals, value = word[2:].partition("=")
                 macros[name] = None if word[1] == "U" else (value if equals else "1")

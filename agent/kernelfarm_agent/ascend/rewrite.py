@@ -64,6 +64,19 @@ def refuse_statement(text: str, line: int, name: str, reason: str) -> str | None
     return text[:start] + refusal + _emptied(code[start:end]) + text[end:]
 
 
+def rename_on_device(text: str, name: str) -> str:
+    """Gives a function another name in device code, where Ascend C lets it hide a host's."""
+    plain = _without_directives(mask(text))
+    call = re.compile(rf"(?<!AscendC::)\b{re.escape(name)}(?=\s*[(<])")
+    edits = set()
+    for head in re.finditer(r"\b__(?:aicore|global|simd_vf|simd_callee)__\b[^{;]*([{;])", plain):
+        end = _closing(plain, head.start(1)) if head[1] == "{" else head.end()
+        edits |= {
+            (use.end(), use.end(), "_on_device") for use in call.finditer(plain, head.start(), end)
+        }
+    return _apply(text, list(edits))
+
+
 def mask(text: str) -> str:
     """The text with its comments and literals blanked."""
     return _HIDDEN.sub(lambda match: _blank(match[0]), text)

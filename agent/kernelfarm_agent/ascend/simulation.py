@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
+from kernelfarm_agent.ascend.advice import advise
 from kernelfarm_agent.ascend.build import Built
 from kernelfarm_agent.ascend.findings import TRACKED_KINDS, read_report
 from kernelfarm_agent.ascend.timing import Chip, Engine, JobTimer
@@ -121,7 +122,7 @@ class Simulation:
         timed = timer.launch(trace)
         timed.launch.timeline.CopyFrom(self._task.store(timed.timeline))
         self._durations_us.append(timed.launch.duration_us)
-        for finding in timed.findings:
+        for finding in [*timed.findings, *advise(timed.run, self._task.spec.options.ignore)]:
             key = (finding.kind, finding.file, finding.line)
             if key in self._timing_findings:
                 self._timing_findings[key].count += finding.count

@@ -132,6 +132,7 @@ struct Block : Core {
     Site site{"", 0};
   } lent;
 
+  bool has_read_gm = false;
   AtomicMode atomic;
   std::optional<uint64_t> pad_value;
   AscendC::LoopModeParams loops[2];
@@ -164,7 +165,9 @@ constexpr uint64_t whole_blocks(uint64_t size_bytes) {
 [[noreturn]] void stop(const char* kind, Site site, const std::string& message);
 // Ends the run at a finding that leaves no sensible way to go on.
 [[noreturn]] void stop_at_finding(Site site);
-void report_on(uint32_t block, Fault fault, Site site, const std::string& message);
+// A `mild` finding is one that may well be harmless. The agent gives it a lower severity.
+void report_on(uint32_t block, Fault fault, Site site, const std::string& message,
+               bool mild = false);
 void save_findings();
 
 // scheduler.cpp
@@ -235,6 +238,6 @@ struct Origin {
 };
 uint8_t tag_of(const Origin& origin);
 const Origin& origin_of(uint8_t tag);
-void report_tag(uint8_t tag, uint32_t block, const std::string& fate);
+void report_tag(uint8_t tag, uint32_t block, const std::string& fate, bool mild = false);
 
 }  // namespace kfsim

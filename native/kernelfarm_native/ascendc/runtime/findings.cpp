@@ -23,7 +23,12 @@ struct Finding {
   std::string message;
   uint64_t count = 0, saved_count = 0;
 };
-using FindingKey = std::pair<Fault, uint32_t>;
+struct FindingKey {
+  Fault fault;
+  uint32_t site;
+  bool mild = false;
+  auto operator<=>(const FindingKey&) const = default;
+};
 
 std::map<FindingKey, Finding>& findings() {
   static auto* all = new std::map<FindingKey, Finding>;
@@ -40,9 +45,10 @@ void write_line(Site site, const std::string& message, const std::string& fields
 
 void save(const FindingKey& key, Finding& finding) {
   const int64_t core = finding.block == kHostBlock ? -1 : int64_t{finding.block};
-  write_line(site_with_id(key.second), finding.message,
-             "\"kind\":" + json_string(kFaultNames[static_cast<int>(key.first)]) + ",\"core\":" +
-                 std::to_string(core) + ",\"count\":" + std::to_string(finding.count));
+  write_line(site_with_id(key.site), finding.message,
+             "\"kind\":" + json_string(kFaultNames[static_cast<int>(key.fault)]) + ",\"core\":" +
+                 std::to_string(core) + ",\"count\":" + std::to_string(finding.count) +
+                 (key.mild ? ",\"mild\":true" : ""));
   finding.saved_count = finding.count;
 }
 
@@ -50,8 +56,8 @@ void save(const FindingKey& key, Finding& finding) {
 
 std::string place(Site site) { return std::string(site.file) + ":" + std::to_string(site.line); }
 
-void report_on(uint32_t block, Fault fault, Site site, const std::string& message) {
-  const FindingKey key{fault, site_id(site)};
+void report_on(uint32_t block, Fault fault, Site site, const std::string& message, bool mild) {
+  const FindingKey key{fault, site_id(site), mild};
   Finding& finding = findings()[key];
   if (finding.count++ > 0) return;
   finding.block = block;

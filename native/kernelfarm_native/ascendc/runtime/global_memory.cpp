@@ -154,7 +154,9 @@ void check_result_bytes(GmBuffer& buffer, uint64_t begin, uint64_t end) {
     if (taint.tag == kNeverWritten) return;
     report_tag(taint.tag, taint.block,
                "reach a result: bytes " + std::to_string(low) + " to " + std::to_string(high - 1) +
-                   " of " + buffer.name + ", written at " + place(taint.site));
+                   " of " + buffer.name + ", written at " + place(taint.site),
+               // A program may never look at the spare end of its buffer.
+               taint.is_tail && !buffer.is_argument);
   });
 }
 
@@ -169,6 +171,7 @@ GmBuffer& map_buffer(const char* path, const char* name, bool shared, bool defin
   }
   close(file);
   buffer->readable_bytes += settings().overread_bytes;
+  buffer->is_argument = true;
   buffer->was_read = true;  // the caller says which buffers are results
   if (defined) buffer->taints.clear();
   return *buffer;

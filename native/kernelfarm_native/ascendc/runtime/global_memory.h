@@ -6,7 +6,8 @@
 namespace kfsim {
 
 struct GmWrite {
-  enum Style : uint8_t { kPlain, kAtomic, kFill };
+  // kRepeat: a core that has read no input writes what is there already.
+  enum Style : uint8_t { kPlain, kAtomic, kFill, kRepeat };
   Stamp stamp;
   Style style;
   std::shared_ptr<const Release> release;  // kept for writes small enough to be a flag
@@ -17,6 +18,7 @@ struct GmWrite {
 struct Taint {
   uint8_t tag;
   uint32_t site = 0, block = 0;
+  bool is_tail = false;  // nothing computed on them: they followed written bytes in one copy
   bool operator==(const Taint&) const = default;
 };
 
@@ -34,6 +36,7 @@ struct GmBuffer {
   uint8_t* mapping = nullptr;
   uint64_t mapped_bytes = 0;
   bool was_read = false;
+  bool is_argument = false;
 
   IntervalMap<Taint> taints;
   IntervalMap<GmWrite> writes;

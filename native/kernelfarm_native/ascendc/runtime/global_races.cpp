@@ -20,14 +20,27 @@ bool can_judge(const Stamp& earlier, const Stamp& later) {
   return earlier.block == later.block || !settings().hidden_sync;
 }
 
+// Other cores may look at a counter at any time.
+bool is_counter(const GmWrite& write, const Stamp& reader) {
+  return write.style == GmWrite::kAtomic && write.stamp.pipe == kScalar &&
+         write.stamp.block != reader.block;
+}
+
 void check_overwrite(const GmBuffer& buffer, uint64_t begin, uint64_t end, const GmWrite& earlier,
-                     const GmWrite& later, const Contest& contest) {
+                     const GmWrite& later, bool whole, const Contest& contest) {
   const bool same_core = earlier.stamp.block == later.stamp.block;
   const bool same_pipe = earlier.stamp.pipe == later.stamp.pipe;
   // Atomic writes commute, and every core may clear the same output.
-  const bool commute = earlier.style == later.style && later.style != GmWrite::kPlain;
+  const bool commute = earlier.style == later.style &&
+                       (later.style == GmWrite::kAtomic || later.style == GmWrite::kFill);
   if ((commute && (!same_core || same_pipe)) || ordered(earlier.stamp, later.stamp)) return;
-  if (!same_core) {
+  if (!same_core && later.style == GmWrite::kRepeat && whole) {
+    report_on(
+        later.stamp.block, Fault::kCoreOverlap, site_with_id(later.stamp.site),
+        "Several cores write the same constants to " + gm_bytes(buffer, begin, end) +
+            ". The result is certain, but one core would do, or each could take its own range.",
+        true);
+  } else if (!same_core) {
     report(Fault::kCoreOverlap, site_with_id(later.stamp.site),
            "Core %u writes %s, which core %u also writes at %s, in no fixed order. Give each core "
            "its own range (DataCopyPad writes an exact length), or use atomics or SyncAll().",
@@ -44,7 +57,7 @@ void check_overwrite(const GmBuffer& buffer, uint64_t begin, uint64_t end, const
 
 void read_gm(GmBuffer& buffer, uint64_t begin, uint64_t end, const Stamp& by, bool acquires,
              bool remembered) {
-  buffer.was_read = true;
+  buffer.was_read = block().has_read_gm = true;
   buffer.writes.for_each(begin, end, [&](uint64_t low, uint64_t high, const GmWrite& write) {
     if (ordered(write.stamp, by)) return;
     if (acquires && write.release && write.stamp.block != by.block) {
@@ -52,7 +65,7 @@ void read_gm(GmBuffer& buffer, uint64_t begin, uint64_t end, const Stamp& by, bo
       // Atomic counters would chain every core's time to the order in which they happened to run.
       if (!(by.manual && by.pipe == kScalar))
         wait_for(by.pipe, *write.release, site_with_id(by.site));
-    } else if (can_judge(write.stamp, by)) {
+    } else if (can_judge(write.stamp, by) && !is_counter(write, by)) {
       report_race(write.stamp, true, by, false, gm_bytes(buffer, low, high));
     }
   });
@@ -77,12 +90,12 @@ void write_gm(GmBuffer& buffer, uint64_t begin, uint64_t end, const Stamp& by, G
   }
   buffer.unsorted_reads.clear();
   buffer.reads.for_each(begin, end, [&](uint64_t low, uint64_t high, const Stamp& read) {
-    if (ordered(read, by) || !can_judge(read, by)) return;
+    if (ordered(read, by) || !can_judge(read, by) || is_counter(write, read)) return;
     if (read.block != by.block && spin_sites.contains(read.site)) return;
     report_race(read, false, by, true, gm_bytes(buffer, low, high));
   });
   buffer.writes.for_each(begin, end, [&](uint64_t low, uint64_t high, const GmWrite& earlier) {
-    check_overwrite(buffer, low, high, earlier, write, contest);
+    check_overwrite(buffer, low, high, earlier, write, low == begin && high == end, contest);
   });
   buffer.writes.assign(begin, end, write);
 }

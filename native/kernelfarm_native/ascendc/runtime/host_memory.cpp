@@ -13,6 +13,7 @@
 namespace kfsim {
 namespace {
 
+int32_t current_device = 0;
 aclError last_error = ACL_SUCCESS;
 char last_message[512];
 
@@ -51,11 +52,13 @@ float aclFloat16ToFloat(aclFloat16 value) { return __builtin_bit_cast(half, valu
 aclFloat16 aclFloatToFloat16(float value) { return __builtin_bit_cast(aclFloat16, half(value)); }
 
 aclError aclrtSetDevice(int32_t device) {
-  if (device == 0) return ACL_SUCCESS;
-  return host_error(ACL_ERROR_RT_INVALID_DEVICEID, "aclrtSetDevice: the only device is 0");
+  // Programs name whichever card their author had free, so every id is the one simulated chip.
+  if (device < 0) return host_error(ACL_ERROR_RT_INVALID_DEVICEID, "aclrtSetDevice: a negative id");
+  current_device = device;
+  return ACL_SUCCESS;
 }
 
-aclError aclrtGetDevice(int32_t* device) { return answer(device, 0); }
+aclError aclrtGetDevice(int32_t* device) { return answer(device, current_device); }
 aclError aclrtGetDeviceCount(uint32_t* count) { return answer(count, 1u); }
 aclError aclrtGetRunMode(aclrtRunMode* mode) { return answer(mode, ACL_HOST); }
 aclError aclrtGetDeviceInfo(uint32_t, aclrtDevAttr attribute, int64_t* value) {

@@ -74,7 +74,7 @@ void record_vector(Site site, uint32_t stream, const UbRange* ranges, size_t cou
     self.trace->ranges.push_back({range->offset, range->size_bytes, range->rows,
                                   range->stride_bytes, site_id(range->site), range->write});
     if (range->size_bytes == 0 || range->rows == 0) continue;
-    if (checks_enabled && !(flags & kMemoryApi)) check_in_buffer(*range);
+    if (!(flags & kMemoryApi)) check_in_buffer(*range);
     const Stamp by = stamp(kVector, range->site, flags & kManualSync);
     const uint32_t used_bytes =
         range->size_bytes - std::min(range->slack_bytes, range->size_bytes - 1);

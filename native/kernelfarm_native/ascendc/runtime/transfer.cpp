@@ -103,8 +103,12 @@ void Transfer::move_out(uint32_t ub, uint64_t gm, uint64_t size_bytes, bool fill
       buffer_->taints.assign(begin, end, {contested_tag(earlier), by_.site, by_.block});
     }
   };
-  write_gm(*buffer_, gm, gm + size_bytes, by_, combines ? GmWrite::kAtomic : GmWrite::kPlain,
-           std::cref(contest));
+  GmWrite::Style style = combines ? GmWrite::kAtomic : GmWrite::kPlain;
+  if (!combines && !block().has_read_gm &&
+      std::memcmp(buffer_->data + gm, source, size_bytes) == 0) {
+    style = GmWrite::kRepeat;
+  }
+  write_gm(*buffer_, gm, gm + size_bytes, by_, style, std::cref(contest));
   if (checks_enabled && undefined_in(ub, size_bytes)) carry_taints_out(ub, gm, size_bytes, filler);
   if (combines) {
     atomic.combine(atomic.how, buffer_->data + gm, source, size_bytes);
@@ -121,8 +125,9 @@ void Transfer::carry_taints_out(uint32_t ub, uint64_t gm, uint64_t size_bytes, b
   for (uint64_t begin = 0, end; begin < size_bytes; begin = end) {
     for (end = begin + 1; end < size_bytes && shadow[end] == shadow[begin];) ++end;
     if (shadow[begin] == 0) continue;
+    const bool is_tail = begin > 0 && end == size_bytes && shadow[begin] == kNeverWritten;
     buffer_->taints.assign(gm + begin, gm + end,
-                           {derived_tag(shadow[begin], site_), by_.site, by_.block});
+                           {derived_tag(shadow[begin], site_), by_.site, by_.block, is_tail});
   }
 }
 

@@ -36,6 +36,23 @@ void report_overflow(uint32_t offset, uint64_t size_bytes, uint32_t count, uint3
   if (end > kUbBytes) stop_at_finding(site);
 }
 
+struct BufferEnd {
+  uint32_t limit = 0;  // 0 if there is no such buffer
+  uint32_t site = 0;
+};
+
+// Static tensors may overlap, so the one that reaches farthest counts.
+BufferEnd enclosing_buffer(uint32_t offset) {
+  BufferEnd found;
+  for (const AllocationRecord& each : block().buffers) {
+    const uint32_t inside = offset - each.offset;
+    if (offset < each.offset || inside >= each.size_bytes * each.buffers) continue;
+    const uint32_t end = each.offset + (inside / each.size_bytes + 1) * each.size_bytes;
+    if (end > found.limit) found = {end, each.site};
+  }
+  return found;
+}
+
 uint32_t carve(Arena& arena, uint64_t size_bytes, uint32_t count, Site site) {
   if (!arena.is_pool) arena.cursor = std::max(arena.cursor, block().static_end);
   const uint32_t offset = arena.cursor;
@@ -141,6 +158,12 @@ UbView static_tensor(TPosition position, uint32_t offset, uint64_t size_bytes, S
   return {offset, static_cast<uint32_t>(size_bytes), std::max(limit, 1u), 0, 0, position};
 }
 
+UbView ub_view(const volatile void* pointer) {
+  const auto offset = static_cast<uint32_t>(std::min<uint64_t>(ub_offset(pointer), kUbBytes));
+  const uint32_t found = enclosing_buffer(offset).limit, limit = found ? found : kUbBytes;
+  return {offset, limit - offset, limit};
+}
+
 uint32_t static_ub_end() { return block().static_end; }
 
 void* static_ub(uint32_t size_bytes, const char* name, Site site) {
@@ -193,16 +216,8 @@ bool check_access(const UbView& view, uint64_t size_bytes, Site site, const char
 }
 
 void check_in_buffer(const UbRange& range) {
-  const auto& buffers = block().buffers;
-  if (buffers.empty()) return;
-  uint64_t limit = 0;
-  uint32_t site = 0;
-  for (const AllocationRecord& each : buffers) {
-    const uint64_t inside = range.offset - each.offset;
-    if (range.offset < each.offset || inside >= uint64_t{each.size_bytes} * each.buffers) continue;
-    const uint64_t end = each.offset + (inside / each.size_bytes + 1) * each.size_bytes;
-    if (end > limit) limit = end, site = each.site;
-  }
+  if (block().buffers.empty()) return;
+  const auto [limit, site] = enclosing_buffer(range.offset);
   const uint64_t end = range.offset + uint64_t{range.rows - 1} * range.stride_bytes +
                        range.size_bytes - std::min(range.slack_bytes, range.size_bytes - 1);
   if (end <= limit) return;

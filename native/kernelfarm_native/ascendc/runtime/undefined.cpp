@@ -49,7 +49,7 @@ uint8_t undefined_in(uint32_t offset, uint32_t size_bytes) {
   return first == end ? 0 : *first;
 }
 
-void report_tag(uint8_t tag, uint32_t block, const std::string& fate) {
+void report_tag(uint8_t tag, uint32_t block, const std::string& fate, bool mild) {
   const Origin& origin = origin_of(tag);
   if (origin.cause == Origin::kContested) {
     const std::string pipe = std::string("PIPE_") + pipe_name(origin.pipe);
@@ -62,7 +62,8 @@ void report_tag(uint8_t tag, uint32_t block, const std::string& fate) {
   report_on(block, Fault::kUninitialized, site_with_id(origin.site),
             std::string("This reads ") + (origin.cause == Origin::kUb ? "UB" : "global memory") +
                 " that nothing wrote, and the values " + fate +
-                ". Write those bytes first, or check the count and the offset.");
+                ". Write those bytes first, or check the count and the offset.",
+            mild);
 }
 
 void report_undefined(uint8_t tag, Site site, const char* what) {

@@ -83,6 +83,8 @@ struct UbView {
 bool check_access(const UbView& view, uint64_t size_bytes, Site site, const char* api,
                   uint32_t alignment_bytes = kBlockBytes);
 
+// The rest of the buffer that a `__ubuf__` pointer is in, or of UB if it is in none.
+UbView ub_view(const volatile void* pointer);
 UbView static_tensor(AscendC::TPosition position, uint32_t offset, uint64_t size_bytes, Site site);
 
 enum class ScalarUse : uint8_t { kRead, kWrite, kEither };
@@ -106,6 +108,14 @@ class LocalTensor {
   explicit LocalTensor(const kfsim::UbView& view) : view(view) {}
   LocalTensor(TPosition position, uint32_t address, uint32_t count, kfsim::Site site = {})
       : view(kfsim::static_tensor(position, address, bytes(count), site)) {}
+
+  // `dst = a + b` on whole tensors.
+  template <typename Expression>
+    requires requires(const Expression& value, const LocalTensor& to) { value.assign_to(to); }
+  const LocalTensor& operator=(const Expression& value) const {
+    value.assign_to(*this);
+    return *this;
+  }
 
   T* data() const { return reinterpret_cast<T*>(view.data()); }
   uint64_t GetPhyAddr(uint32_t index = 0) const {

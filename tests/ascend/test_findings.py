@@ -1,0 +1,80 @@
+"""Every case in the kernel files has exactly the findings that its comments name."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import kernelfarm as kf
+
+KERNELS = Path(__file__).parent / "kernels"
+FILES = {"within_core.asc": [], "between_cores.asc": [], "manual_sync.asc": ["--cce-auto-sync=off"]}
+
+
+def marked_cases():
+    """A mark belongs to the case that it is in, or to the next one if it is in a helper."""
+    for file in FILES:
+        name, marks = None, set()
+        for number, line in enumerate((KERNELS / file).read_text().splitlines(), 1):
+            if start := re.match(r"CASE\((\w+)", line):
+                name = start[1]
+            if mark := re.search(r"  // (\w+)$", line):
+                marks.add((mark[1], file, number))
+            if name and re.match(r"(CASE.*)?}$", line):
+                yield pytest.param(file, name, marks, id=name)
+                name, marks = None, set()
+
+
+def run(farm, name, file="within_core.asc", **options):
+    program = kf.Program(KERNELS / file, args=[name], flags=FILES[file])
+    return farm.run(program, check=False, timeout=20, options=kf.Options(**options))
+
+
+def hazards(result):
+    about_time = ("scalar_blind_spot", "too_many_blocks")
+    return [f for f in result.findings if f.severity != "advice" and f.kind not in about_time]
+
+
+@pytest.mark.parametrize(("file", "name", "marks"), marked_cases())
+def test_findings_are_at_their_lines(farm, file, name, marks):
+    result = run(farm, name, file)
+    assert {(f.kind, f.file, f.line) for f in hazards(result)} == marks, result.error
+    if any(kind != "truncated_copy" for kind, _, _ in marks):
+        assert result.error.kind == "hazard"
+    else:
+        assert result.state == "succeeded", result.error
+
+
+def test_a_race_names_both_accesses_and_the_missing_flag(farm):
+    (race,) = hazards(run(farm, "read_before_the_copy_ends"))
+    for part in ("PIPE_V", "PIPE_MTE2", f"within_core.asc:{race.line - 1}", "HardEvent::MTE2_V"):
+        assert part in race.message
+    assert (race.severity, race.core) == ("error", 0)
+
+
+def test_an_overflow_lists_the_buffers(farm):
+    (overflow,) = hazards(run(farm, "too_much_for_tpipe"))
+    assert re.search(rf"0 +2 x 126976 +within_core.asc:{overflow.line - 1}\n", overflow.message)
+    assert "32 past the end" in overflow.message
+
+
+def test_repeats_fold_into_one_with_the_first_core(farm):
+    (overlap,) = hazards(run(farm, "rounded_up_tails_overlap", "between_cores.asc"))
+    assert (overlap.count, overlap.core) == (2, 1)
+
+
+def test_a_kind_can_be_turned_off(farm):
+    result = run(farm, "read_before_the_copy_ends", ignore=["race"])
+    assert result.state == "succeeded"
+    assert not hazards(result)
+
+
+def test_turning_off_a_deadlock_does_not_make_the_run_a_success(farm):
+    result = run(farm, "a_wait_with_no_set", ignore=["deadlock"])
+    assert result.error.kind == "hazard"
+    assert "within_core.asc" in result.error.message
+
+
+def test_bounds_are_checked_without_the_tracked_kinds(farm):
+    result = run(farm, "a_store_past_its_tile", ignore=["race", "uninitialized", "core_overlap"])
+    assert [finding.kind for finding in hazards(result)] == ["out_of_bounds"]
