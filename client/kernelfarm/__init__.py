@@ -12,9 +12,13 @@ from kernelfarm.program import Program
 from kernelfarm.results.events import Event
 from kernelfarm.results.records import Device
 from kernelfarm.results.result import Result
+from kernelfarm.tuning.comparison import Comparison
+from kernelfarm.tuning.loading import load
+from kernelfarm.tuning.trials import Sweep
 
 __all__ = [
     "Call",
+    "Comparison",
     "Device",
     "Event",
     "Farm",
@@ -25,10 +29,12 @@ __all__ = [
     "Options",
     "Program",
     "Result",
+    "Sweep",
     "Work",
     "as_completed",
     "connect",
     "inout",
+    "load",
     "local",
     "ops",
     "out",

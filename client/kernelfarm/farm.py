@@ -2,8 +2,8 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
 
 from kernelfarm.calls import Call
 from kernelfarm.connection import Connection
@@ -14,6 +14,10 @@ from kernelfarm.results.convert import from_message
 from kernelfarm.results.records import Device, DeviceStatus, JobInfo
 from kernelfarm.results.result import Result
 from kernelfarm.submission import submit
+from kernelfarm.tuning.comparing import compare
+from kernelfarm.tuning.comparison import Comparison
+from kernelfarm.tuning.space import Constraint, Space
+from kernelfarm.tuning.trials import Sweep
 from kernelfarm_protos import pb
 from kernelfarm_protos.channel import Endpoint
 
@@ -60,6 +64,59 @@ class Farm:
         job = self.submit(call, device, timeout=timeout, options=options)
         with job._cancelled_on_interrupt():
             return job.result(check=check)
+
+    def compare(
+        self,
+        calls: Mapping[str, Call],
+        device: str | Device | None = None,
+        *,
+        timeout: float | None = None,
+        options: Options | None = None,
+        cross_check: bool = True,
+    ) -> Comparison:
+        """Checks each variant and measures it against the first, all on one device.
+
+        With `cross_check`, a variant that has no `expect` must agree with the first one's outputs.
+        """
+        return compare(self, calls, device, timeout, options or Options(), cross_check)
+
+    def sweep(
+        self,
+        make_call: Callable[..., Call | None],
+        space: Mapping[str, Iterable[Any]],
+        device: str | Device | None = None,
+        *,
+        constraints: Constraint | Iterable[Constraint] = (),
+        budget: int | None = None,
+        budget_s: float | None = None,
+        seed: int = 0,
+        leaders: int = 4,
+        state: str | os.PathLike[str] | None = None,
+        progress: bool = True,
+        timeout: float | None = None,
+        options: Options | None = None,
+    ) -> Sweep:
+        """Runs `make_call(**params)` over a space, on every matching device, and names the best.
+
+        It tries the full grid, or searches within a `budget` of candidates or seconds. After an
+        interruption, the same sweep goes on where it stopped.
+        """
+        from kernelfarm.tuning.sweeping import Plan, sweep
+
+        plan = Plan(
+            make_call=make_call,
+            space=Space(space, constraints),
+            device=device,
+            budget=budget,
+            budget_s=budget_s,
+            seed=seed,
+            leaders=leaders,
+            state=state,
+            progress=progress,
+            timeout_s=timeout,
+            options=options or Options(),
+        )
+        return sweep(self, plan)
 
     def job(self, id: str) -> Job:
         """Reattaches to a job."""

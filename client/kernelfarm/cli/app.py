@@ -10,7 +10,10 @@ from typing import Annotated
 import typer
 
 from kernelfarm.cli import agent, demo, listings, operate, run, serve
+from kernelfarm.cli.bench import bench
 from kernelfarm.cli.calibrate import calibrate
+from kernelfarm.cli.compare import compare
+from kernelfarm.cli.keeping import show
 from kernelfarm.cli.output import FAILED, REFUSED, errors, print_json
 from kernelfarm.cli.session import FarmOption
 from kernelfarm.errors import FarmError, JobFailed
@@ -25,6 +28,7 @@ app = typer.Typer(
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Run": [demo.demo, run.run, calibrate],
+    "Tune": [compare, bench, show],
     "Look": [listings.devices, listings.jobs, listings.logs, listings.cancel],
     "Operate a farm": [
         serve.serve,

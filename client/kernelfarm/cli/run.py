@@ -8,6 +8,7 @@ from rich.text import Text
 
 from kernelfarm.cli import job_options as opt
 from kernelfarm.cli.follow import follow
+from kernelfarm.cli.keeping import ReportOption, SaveOption, keep
 from kernelfarm.cli.output import FAILED, JsonOption, errors, print_json
 from kernelfarm.cli.session import FarmOption, open_farm, open_shared_farm
 from kernelfarm.options import Options
@@ -55,6 +56,8 @@ def run(
         Path | None,
         typer.Option(metavar="DIR", help="Write the simulator's CSV files and trace here."),
     ] = None,
+    report: ReportOption = None,
+    save: SaveOption = None,
     detach: Annotated[
         bool, typer.Option("--detach", help="Print the job's id, and do not wait for it.")
     ] = False,
@@ -97,6 +100,7 @@ def run(
         path.write_bytes(data)
     if profile and (result.launches or not result.error):
         result.profile(profile)
+    keep(result, report, save)
     conclude(result, as_json)
 
 

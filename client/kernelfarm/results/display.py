@@ -7,6 +7,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from kernelfarm.results.cost import microseconds as microseconds
+
 if TYPE_CHECKING:
     from kernelfarm.results.records import Finding
     from kernelfarm.results.result import Result
@@ -30,11 +32,6 @@ def add_row(to: Table, *cells: str, style: str | None = None) -> None:
     to.add_row(*map(Text, cells), style=style)
 
 
-def microseconds(time_us: float) -> str:
-    digits = 0 if time_us >= 1000 else 1 if time_us >= 10 else 3
-    return f"{time_us:,.{digits}f} us"
-
-
 def figure(result: "Result") -> str:
     """What the call cost, with the origin of that figure."""
     timing = result.timing
@@ -47,7 +44,7 @@ def figure(result: "Result") -> str:
     return f"no time ({timing.origin})"
 
 
-def _finding(finding: "Finding") -> Text:
+def finding_text(finding: "Finding") -> Text:
     place = f"{finding.file}:{finding.line}: " if finding.file else ""
     notes = [f"core {finding.core}"] if finding.core is not None else []
     notes += [f"{finding.count:,} times"] if finding.count > 1 else []
@@ -73,7 +70,7 @@ def _launches(result: "Result") -> Table:
 def summary(result: "Result") -> Group:
     """Everything but the job's own output and arrays."""
     parts: list[RenderableType] = [_launches(result)] if result.launches else []
-    parts += map(_finding, result.findings)
+    parts += map(finding_text, result.findings)
     where = f" on {result.device.id}" if result.device else ""
     if result.error:
         head = f"{result.name} failed{where} ({result.error.kind}): "

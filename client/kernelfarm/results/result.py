@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
@@ -13,14 +13,18 @@ from kernelfarm.results.convert import ReadBlob, from_message, to_json
 from kernelfarm.results.launch import Launch
 from kernelfarm.results.profile_export import write_profile
 from kernelfarm.results.records import Build, Device, Error, Finding, Phases
+from kernelfarm.results.shown import Shown
 from kernelfarm.results.timing import Timing
 from kernelfarm_protos import enums, pb, tensors
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 SCHEMA = 1
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(Shown):
     job: str
     name: str
     state: str
@@ -54,6 +58,23 @@ class Result:
     def profile(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Writes the simulated launches in the vendor profiler's formats, and as a Chrome trace."""
         return write_profile(self.launches, Path(folder))
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Writes one self-contained HTML file."""
+        from kernelfarm.reports.page import write_report
+
+        return write_report(path, self)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Writes a file that `kernelfarm.load` reads back whole."""
+        from kernelfarm.results import archive
+
+        return archive.write(path, "result", {}, [self])
+
+    def __rich__(self) -> "RenderableType":
+        from kernelfarm.results.display import summary
+
+        return summary(self)
 
 
 def events_of_call(events: Sequence[pb.Event], call: int) -> list[pb.Event]:

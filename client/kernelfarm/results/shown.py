@@ -1,0 +1,29 @@
+"""Showing an object alike in `print`, in Rich and in a notebook."""
+
+import io
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+_WIDTH = 110
+_HTML = '<pre style="font-family:monospace;line-height:1.3;overflow-x:auto">{code}</pre>'
+
+
+class Shown:
+    def __rich__(self) -> "RenderableType":
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        lines = self._recorded().export_text().splitlines()
+        return "\n".join(line.rstrip() for line in lines).strip("\n")
+
+    def _repr_html_(self) -> str:
+        return self._recorded().export_html(inline_styles=True, code_format=_HTML)
+
+    def _recorded(self) -> "Console":
+        from rich.console import Console
+
+        console = Console(file=io.StringIO(), record=True, width=_WIDTH, force_jupyter=False)
+        console.print(self)
+        return console

@@ -1,0 +1,1 @@
+"""Comparing variants, sweeping parameters, and holding results against baselines."""

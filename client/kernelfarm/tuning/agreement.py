@@ -1,0 +1,61 @@
+"""Checking a variant that has no `expect` against another variant's outputs."""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from kernelfarm.results.result import Result
+from kernelfarm_protos import pb
+
+_TOLERANCE = 1e-3
+"""As a share of the largest output. Variants add in different orders, so it has to be loose."""
+_BLOCK = 1 << 18
+
+
+def comparable(call: pb.Call, other: pb.Call) -> bool:
+    """Whether both are kernels with the same input arrays and the same kinds of output."""
+    return call.HasField("kernel") and other.HasField("kernel") and _shape(call) == _shape(other)
+
+
+def _shape(call: pb.Call) -> tuple[set[str], list[tuple[str, tuple[int, ...]]]]:
+    arguments = (*call.setup.arguments, *call.kernel.arguments)
+    inputs = {tensor.data.sha256 for a in arguments for tensor in (a.input, a.inout)} - {""}
+    outputs = (tensor for a in call.kernel.arguments for tensor in (a.output, a.inout))
+    return inputs, [(tensor.dtype, tuple(tensor.shape)) for tensor in outputs if tensor.dtype]
+
+
+def answers(result: Result) -> dict[str, NDArray[Any]]:
+    named = {f"output {index}": array for index, array in enumerate(result.outputs)}
+    return named if result.value is None else named | {"the return value": np.array(result.value)}
+
+
+def disagreement(result: Result, reference: Result) -> str | None:
+    """The first difference that rounding does not explain."""
+    actual, expected = answers(result), answers(reference)
+    found = (_difference(name, actual[name], expected[name]) for name in actual if name in expected)
+    return next(filter(None, found), None)
+
+
+def _difference(what: str, actual: NDArray[Any], expected: NDArray[Any]) -> str | None:
+    if actual.dtype.names:
+        fields = (_difference(f"{what}.{n}", actual[n], expected[n]) for n in actual.dtype.names)
+        return next(filter(None, fields), None)
+    whole = expected.dtype.kind in "biu" or "int" in expected.dtype.name
+    wide = complex if expected.dtype.kind == "c" else float
+    blocks = [slice(start, start + _BLOCK) for start in range(0, actual.size, _BLOCK)]
+    got, wanted = actual.reshape(-1), expected.reshape(-1)
+    tolerance = 0.0
+    if not whole:
+        sizes = (np.abs(wanted[block].astype(wide)) for block in blocks)
+        largest = max((s.max(where=np.isfinite(s), initial=0) for s in sizes), default=0)
+        tolerance = max(_TOLERANCE, 4 * float(ml_dtypes.finfo(expected.dtype).eps)) * largest
+    for block in blocks:
+        a, b = got[block], wanted[block]
+        close = a == b if whole else np.isclose(a.astype(wide), b.astype(wide), 0, tolerance, True)
+        if not close.all():
+            at = block.start + int(close.argmin())
+            index = str([int(i) for i in np.unravel_index(at, actual.shape)]) if actual.ndim else ""
+            return f"{what}{index} is {got[at]}, not {wanted[at]}"
+    return None

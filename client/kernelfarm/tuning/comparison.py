@@ -1,0 +1,100 @@
+"""What `Farm.compare` returns."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kernelfarm.results.convert import to_json
+from kernelfarm.results.files import PathLike
+from kernelfarm.results.result import SCHEMA, Result
+from kernelfarm.results.shown import Shown
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    verdict: str
+    """`faster`, `slower`, `same` (no difference was shown) or `failed`."""
+    speedup: float | None
+    """The baseline's cost over this one's. None if it failed, or if the device gives no cost."""
+    interval: tuple[float, float] | None
+    """The 99% confidence interval of `speedup`. For exact costs both ends are `speedup`."""
+    rounds: int
+    """How many paired rounds a measured speed-up rests on."""
+    checked_by: str | None
+    """`expect`, `baseline` (its outputs), `program` (its exit status and `after`), or None."""
+    result: Result = field(repr=False)
+
+
+class Comparison(Shown, Mapping[str, Variant]):
+    """The variants by name, in the order given."""
+
+    def __init__(self, variants: Iterable[Variant]) -> None:
+        self._variants = {variant.name: variant for variant in variants}
+
+    def __getitem__(self, name: str) -> Variant:
+        return self._variants[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variants)
+
+    def __len__(self) -> int:
+        return len(self._variants)
+
+    def __repr__(self) -> str:
+        return f"<comparison of {', '.join(map(str, self))}>"
+
+    @property
+    def baseline(self) -> Variant | None:
+        """What the others were held against: the first variant that did not fail."""
+        return next((variant for variant in self.values() if variant.verdict != "failed"), None)
+
+    @property
+    def best(self) -> Variant | None:
+        """The fastest of those shown to be faster than the baseline, or else the baseline."""
+        faster = (variant for variant in self.values() if variant.verdict == "faster")
+        return max(faster, key=lambda variant: variant.speedup or 0, default=self.baseline)
+
+    def to_json(self) -> dict[str, Any]:
+        """The document that `--json` prints."""
+        return {
+            "schema": SCHEMA,
+            "baseline": self.baseline and self.baseline.name,
+            "best": self.best and self.best.name,
+            "variants": {name: to_json(variant) for name, variant in self.items()},
+        }
+
+    def report(self, path: PathLike) -> Path:
+        """Writes one self-contained HTML file."""
+        from kernelfarm.reports.page import write_report
+
+        return write_report(path, self)
+
+    def save(self, path: PathLike) -> Path:
+        """Writes a file that `kernelfarm.load` reads back whole."""
+        from kernelfarm.results import archive
+
+        return archive.write(path, "comparison", self._document(), self._results())
+
+    def __rich__(self) -> "RenderableType":
+        from kernelfarm.tuning.display import comparison_summary
+
+        return comparison_summary(self)
+
+    def _results(self) -> list[Result]:
+        return [variant.result for variant in self.values()]
+
+    def _document(self) -> dict[str, Any]:
+        names = [field.name for field in fields(Variant) if field.name != "result"]
+        return {"variants": [{name: getattr(v, name) for name in names} for v in self.values()]}
+
+    @classmethod
+    def _restore(cls, document: Mapping[str, Any], results: Sequence[Result]) -> "Comparison":
+        return cls(
+            Variant(**row | {"interval": row["interval"] and tuple(row["interval"])}, result=result)
+            for row, result in zip(document["variants"], results, strict=True)
+        )

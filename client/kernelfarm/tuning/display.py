@@ -1,0 +1,110 @@
+"""Comparisons and sweeps as Rich tables. Users' text always goes in as `Text`, never as markup."""
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from kernelfarm.results.cost import cost_of
+from kernelfarm.results.display import PIPES, add_row, finding_text, table
+from kernelfarm.results.launch import Launch
+from kernelfarm.results.result import Result
+from kernelfarm.tuning.comparison import Comparison, Variant
+from kernelfarm.tuning.trials import Sweep, label, rankings
+
+_SHOWN_TRIALS = 10
+_STYLES = {"faster": "green", "slower": "yellow", "failed": "red"}
+
+
+def speedup_text(speedup: float | None) -> str:
+    return "" if speedup is None else f"{speedup:,.2f}x" if speedup >= 0.1 else f"{speedup:.2g}x"
+
+
+def interval_text(variant: Variant) -> str:
+    if not variant.rounds:
+        return ""
+    if variant.interval is None:
+        return "too few rounds"
+    return " to ".join(speedup_text(end).removesuffix("x") for end in variant.interval)
+
+
+def verdict_text(variant: Variant, comparison: Comparison) -> str:
+    if variant is comparison.baseline:
+        return "baseline"
+    return "no cost" if variant.verdict == "same" and variant.speedup is None else variant.verdict
+
+
+def longest_launch(result: Result) -> Launch | None:
+    return max(result.launches, key=lambda launch: launch.duration_us, default=None)
+
+
+def caveats(comparison: Comparison) -> list[str]:
+    """What a reader must know before trusting the table."""
+    baseline, notes = comparison.baseline, []
+    if baseline is None:
+        return ["Every variant failed."]
+    if baseline.name != next(iter(comparison)):
+        notes.append(f"The first variant failed, so the baseline is {baseline.name}.")
+    if cost_of(baseline.result) is None:
+        notes.append("This device gives no time and no instruction count for these calls.")
+    passed = [variant for variant in comparison.values() if variant.verdict != "failed"]
+    if unchecked := [str(variant.name) for variant in passed if variant.checked_by is None]:
+        notes.append(f"Not checked, for want of expect(): {', '.join(unchecked)}.")
+    return notes
+
+
+def comparison_summary(comparison: Comparison) -> Group:
+    results = comparison._results()
+    origin = next((result.timing.origin for result in results if result.timing), None)
+    device = next((result.device.id for result in results if result.device), "no device")
+    measured = any(variant.rounds for variant in comparison.values())
+    simulated = any(result.launches for result in results)
+    made = table(
+        "variant",
+        ">cost",
+        ">speed-up",
+        *([">99% interval"] if measured else []),
+        "verdict",
+        *([*(f">{pipe}" for pipe in PIPES), "bound"] if simulated else []),
+        title=f"On {device}: every figure is {origin}" if origin else f"On {device}",
+    )
+    notes: list[RenderableType] = []
+    for variant in comparison.values():
+        cost, launch = cost_of(variant.result), longest_launch(variant.result)
+        cells = [str(variant.name), cost.text if cost else "", speedup_text(variant.speedup)]
+        cells += [interval_text(variant)] if measured else []
+        cells.append(verdict_text(variant, comparison))
+        if launch and cost:
+            cells += [*(f"{launch.pipes[pipe].ratio:.2f}" for pipe in PIPES), launch.bound]
+        add_row(made, *cells, style=_STYLES.get(variant.verdict))
+        if error := variant.result.error:
+            head = f"{variant.name} failed ({error.kind}): "
+            notes.append(Text.assemble((head, "bold red"), error.message))
+        warnings = (f for f in variant.result.findings if f.severity == "warning")
+        notes += [Text.assemble(f"{variant.name}: ", finding_text(f)) for f in warnings]
+    return Group(made, *notes, *(Text(note, "yellow") for note in caveats(comparison)))
+
+
+def tally(sweep: Sweep) -> str:
+    passed = sum(trial.state == "succeeded" for trial in sweep.trials)
+    failures = (f"{len(trials):,} {kind}" for kind, trials in sweep._failures().items())
+    return f"{len(sweep.trials):,} trials: {', '.join([f'{passed:,} succeeded', *failures])}"
+
+
+def sweep_summary(sweep: Sweep) -> Group:
+    parts: list[RenderableType] = [Text(tally(sweep))]
+    for ranked in rankings(sweep.trials):
+        title = f"On {ranked[0].model}: every figure is {ranked[0].origin}"
+        made = table("candidate", ">cost", title=title)
+        for trial in ranked[:_SHOWN_TRIALS]:
+            add_row(made, label(trial.params), trial._cost.text if trial._cost else "")
+        if len(ranked) > _SHOWN_TRIALS:
+            made.caption = f"and {len(ranked) - _SHOWN_TRIALS:,} more"
+        parts.append(made)
+    for kind, (first, *_) in sweep._failures().items():
+        message = first.error.message.partition("\n")[0] if first.error else ""
+        parts.append(Text.assemble((f"{kind}, as in {label(first.params)}: ", "red"), message))
+    if sweep.leaders and len(sweep.leaders) > 1:
+        parts += [Text("The leaders, run again:"), comparison_summary(sweep.leaders)]
+    if sweep.best is None:
+        return Group(*parts, Text("No candidate succeeded with a cost.", "bold red"))
+    best = f"Best: {label(sweep.best.params)} at {cost_of(sweep.best.result)}"
+    return Group(*parts, Text(best, "bold green"))

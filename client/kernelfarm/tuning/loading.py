@@ -1,0 +1,16 @@
+"""Reading back what `save` wrote."""
+
+from kernelfarm.results.files import PathLike
+from kernelfarm.results.result import Result
+from kernelfarm.tuning.comparison import Comparison
+from kernelfarm.tuning.trials import Sweep
+
+
+def load(path: PathLike) -> Result | Comparison | Sweep:
+    """A saved result, comparison or sweep. Loading runs no code from the file."""
+    from kernelfarm.results import archive
+
+    with archive.read(path) as (kind, document, results):
+        if kind == "result":
+            return results[0]
+        return {"comparison": Comparison._restore, "sweep": Sweep._restore}[kind](document, results)
