@@ -20,6 +20,7 @@ _UB_ARRAY = re.compile(
     r"(?P<names>\w+\s*\[[^;={}]*\])\s*(?:__attribute__\s*\(\([^;]*\)\)\s*)?;)"
 )
 _DECLARATOR = re.compile(r"(\w+)\s*((?:\[(?:[^\[\]]|\[[^\[\]]*\])*\]\s*)+)")
+_LOOP = re.compile(r"\bfor\s*(\()[\w\s:]*?(\w+)\s*=")
 _VOLATILE_GM = re.compile(r"\bvolatile\s+(?:\w+\s+)?__gm__\b|\b__gm__\s+(?:\w+\s+)?volatile\b")
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:\\\r?\n|[^\n])*", re.MULTILINE)
 
@@ -32,7 +33,8 @@ Edit = tuple[int, int, str]
 
 def rewrite(text: str) -> str:
     code = mask(text)
-    return _apply(text, [*_launches(code), *_function_bodies(code), *_ub_arrays(code)])
+    steps = (_launches, _function_bodies, _ub_arrays, _address_registers)
+    return _apply(text, [edit for step in steps for edit in step(code)])
 
 
 def spins_unseen(text: str) -> bool:
@@ -48,7 +50,8 @@ def refuse_statement(text: str, line: int, name: str, reason: str) -> str | None
     """
     code = mask(text)
     line_start = sum(len(each) + 1 for each in code.split("\n")[: line - 1])
-    use = re.compile(rf"\b{re.escape(name)}\b").search(code, line_start)
+    line_end = (code + "\n").find("\n", line_start)
+    use = re.compile(rf"\b{re.escape(name)}\b").search(code, line_start, line_end)
     plain = _without_directives(code)
     if use is None or plain[use.start()] == " ":
         return None
@@ -230,3 +233,14 @@ def _ub_arrays(code: str) -> Iterator[Edit]:
             for name, bounds in _DECLARATOR.findall(array["names"])
         ]
         yield array.start("all") - 1, array.end("all") - 1, " ".join(declarations)
+
+
+def _address_registers(code: str) -> Iterator[Edit]:
+    """Passes the variables of the loops around the call, which the chip reads from its counters."""
+    for call in re.finditer(r"\basc_(?:update_addr|create_iter)_reg_b\d+\s*\(", code):
+        names = []
+        for loop in _LOOP.finditer(code, 0, call.start()):
+            if body := re.compile(r"[{;]").search(code, _closing(code, loop.start(1))):
+                end = _closing(code, body.start()) if body[0] == "{" else body.end()
+                names += [loop[2]] if call.start() < end else []
+        yield call.end(), call.end(), f"{{{', '.join(names)}}}, "

@@ -10,6 +10,7 @@ _CUBE_NAMES = re.compile(
     r"|SetFmatrix\w*|SetHF32\w*|SetLoadData\w*|SetMM\w+|SetAipp\w*|BroadCastVecToMM|InitConstValue\w*"
     r"|Dn2NzParams|DataCopyCO12DstParams|QuantMode_t|CO2Layout|TSCM|KfcWorkspace|CreateCubeResGroup"
     r"|GetSsbufBaseAddr|asc_(mmad|copy_l0c|copy_l1|copy_gm2l1|copy_ub2l1|fill_l[01]|dump_l1|dump_cb)\w*"
+    r"|asc_sync_(block|intra)_(arrive|wait)|asc_set_(gm2l1|l0c2gm|l12l0|l3d)\w*"
 )
 _SIMT_NAMES = re.compile(
     r"Simt|dim3|Dim3|threadIdx|blockIdx|blockDim|gridDim|warpSize|laneid|GetThread(Idx|Num)"
@@ -31,26 +32,33 @@ _HIGH_LEVEL_NAMES = re.compile(
     rf"(Get)?({'|'.join(_HIGH_LEVEL_CALLS)})"
     r"(Config|Params|Tiling|TilingFunc|ShapeInfo|Info|(Max|Min|MaxMin)TmpSize|TmpBufferFactorSize)?"
 )
+_OLDER_CHIPS = re.compile(
+    r"Proposal(Concat|Extract)|RpSort16|MrgSort4|VectorPadding|GetReduceRepeatMaxMinSpr"
+    r"|GetReduceMaxMinCount|CheckLocalMemoryIA"
+)
+_HIDDEN_REGISTERS = re.compile(r"asc_get_(status|phy_stack_base|sys_virtual_base|smmu_tag_version)")
+_LAYOUTS = re.compile(r"TensorTrait|Make(TensorTrait|Layout|Shape|Stride|Coord)|Crd2Idx|Te")
+_REFUSED = (
+    (_CUBE_NAMES, CUBE),
+    (_SIMT_NAMES, SIMT),
+    (_HIGH_LEVEL_NAMES, HIGH_LEVEL),
+    (_OLDER_CHIPS, "the 950 does not have it"),
+    (_HIDDEN_REGISTERS, "the simulator has no such register"),
+    (_LAYOUTS, "it gives a tensor a layout in its type; use LocalTensor<T> with offsets"),
+)
 
 # The prelude already declares all that is simulated, so these only have to exist.
 _VENDOR_HEADERS = re.compile(
     r"(kernel_(operator|struct|reg_compute|basic|vec|cube|common|tensor|tpipe|utils|type|log|macros)"
     r"\w*|tikicpulib|cpu_debug_launch|securec)\.h"
     r"|(acl|adv_api|basic_api|c_api|kernel_tiling|lib|micro_api|op_common|platform|simt_api"
-    r"|tiling|utils/(debug|std|base))/[\w/]+\.h"
+    r"|(include/)?tensor_api|tiling|utils/(debug|std|base))/[\w/]+\.h"
 )
 
 
 def refusal(name: str) -> str | None:
     """Why a name that the compiler does not know is refused; None if it is not the vendor's."""
-    for names, reason in (
-        (_CUBE_NAMES, CUBE),
-        (_SIMT_NAMES, SIMT),
-        (_HIGH_LEVEL_NAMES, HIGH_LEVEL),
-    ):
-        if names.fullmatch(name):
-            return reason
-    return None
+    return next((reason for names, reason in _REFUSED if names.fullmatch(name)), None)
 
 
 def is_vendor_header(name: str) -> bool:

@@ -16,6 +16,7 @@ using Tile = LocalTensor<float>;
 struct Case {
   void (*body)(Floats, Floats);
   uint32_t blocks;
+  void (*on_host)() = nullptr;  // runs in place of a launch
 };
 inline std::map<std::string, Case> cases;
 
@@ -47,6 +48,7 @@ int main(int, char** argv) {
   aclrtMalloc((void**)&y, size_bytes, ACL_MEM_MALLOC_HUGE_FIRST);
   aclrtMemcpy(x, size_bytes, host.data(), size_bytes, ACL_MEMCPY_HOST_TO_DEVICE);
   const Case chosen = cases.at(argv[1]);
+  if (chosen.on_host) return chosen.on_host(), 0;
   run_case<<<chosen.blocks, 0, NULL>>>(chosen, x, y);
   aclrtMemcpy(host.data(), size_bytes, y, size_bytes, ACL_MEMCPY_DEVICE_TO_HOST);
   std::ofstream("y.bin", std::ios::binary).write((char*)host.data(), size_bytes);

@@ -168,6 +168,7 @@ constexpr uint64_t whole_blocks(uint64_t size_bytes) {
 // A `mild` finding is one that may well be harmless. The agent gives it a lower severity.
 void report_on(uint32_t block, Fault fault, Site site, const std::string& message,
                bool mild = false);
+bool has_findings();
 void save_findings();
 
 // scheduler.cpp

@@ -6,6 +6,24 @@
 
 namespace kfsim {
 
+// A gap in an output that the kernel otherwise wrote. With any other finding, that is its cause.
+static void check_gaps(const GmBuffer& output) {
+  if (!output.last_write || has_findings()) return;
+  output.taints.for_each(0, output.size_bytes, [&](uint64_t begin, uint64_t end, const Taint& by) {
+    const auto is_zero = [](uint8_t byte) { return byte == 0; };
+    if (by.tag != kNeverWritten || !std::all_of(output.data + begin, output.data + end, is_zero)) {
+      return;
+    }
+    report_on(output.last_write->block, Fault::kUninitialized,
+              site_with_id(output.last_write->site),
+              "Nothing writes bytes " + std::to_string(begin) + " to " + std::to_string(end - 1) +
+                  " of " + output.name +
+                  ". Check this write's offset and length, or pass the "
+                  "array as kf.inout if only a part of it is meant to change.",
+              true);
+  });
+}
+
 int run_call(int argc, char** argv, const char* kernel, void (*call)(const void* const*)) {
   std::deque<std::string> values;
   std::vector<const void*> arguments;
@@ -28,6 +46,9 @@ int run_call(int argc, char** argv, const char* kernel, void (*call)(const void*
   }
   run_launch(kernel, Site("", 0), std::atoll(argv[1]), [&] { call(arguments.data()); });
   for (GmBuffer* result : results) check_result_bytes(*result, 0, result->size_bytes);
+  for (GmBuffer* result : results) {
+    if (checks_enabled) check_gaps(*result);
+  }
   return 0;
 }
 

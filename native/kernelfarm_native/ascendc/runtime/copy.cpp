@@ -158,7 +158,7 @@ void copy_padded(Direction direction, const UbView& ub, const GmView& gm,
 }
 
 void copy_within_ub(const UbView& target, const UbView& source, const DataCopyParams& params,
-                    Site site) {
+                    Site site, bool manual_sync) {
   const uint32_t rows = params.blockCount, size_bytes = params.blockLen * kBlockBytes;
   if (rows == 0 || size_bytes == 0) return;
   const uint32_t from_stride = size_bytes + params.srcStride * kBlockBytes;
@@ -180,13 +180,14 @@ void copy_within_ub(const UbView& target, const UbView& source, const DataCopyPa
   }
   const UbRange ranges[] = {{source.offset, size_bytes, false, site, rows, from_stride},
                             {target.offset, size_bytes, true, site, rows, to_stride}};
-  record_vector(site, kCopyStream, ranges, 2, kMemoryApi);
+  record_vector(site, kCopyStream, ranges, 2, kMemoryApi | (manual_sync ? kManualSync : 0));
   block().trace->events.back().row_bytes = rows * size_bytes;
 }
 
-void copy_within_ub(const UbView& target, const UbView& source, uint64_t size_bytes, Site site) {
+void copy_within_ub(const UbView& target, const UbView& source, uint64_t size_bytes, Site site,
+                    bool manual_sync) {
   const uint64_t blocks = std::min<uint64_t>(rounded_down(size_bytes, site) / kBlockBytes, 0xFFFF);
-  copy_within_ub(target, source, DataCopyParams(1, blocks, 0, 0), site);
+  copy_within_ub(target, source, DataCopyParams(1, blocks, 0, 0), site, manual_sync);
 }
 
 void set_pad_value(uint64_t bits) { block().pad_value = bits; }

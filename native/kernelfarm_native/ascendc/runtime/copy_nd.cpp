@@ -29,9 +29,9 @@ class Pieces {
   }
 
   void copy(Direction direction, const UbView& ub, const GmView& gm, uint64_t pad_bits,
-            uint32_t element_bytes, Site site) const {
+            uint32_t element_bytes, Site site, bool manual_sync = false) const {
     if (all_.empty()) return;
-    Transfer transfer(direction, ub, extent_bytes_, gm, "DataCopy", site);
+    Transfer transfer(direction, ub, extent_bytes_, gm, "DataCopy", site, manual_sync);
     if (!transfer) return;
     std::vector<const Piece*> moved;
     uint64_t moved_bytes = 0;
@@ -102,10 +102,11 @@ std::vector<uint64_t> burst_starts(const Slices& slices, uint32_t dims, uint32_t
 }  // namespace
 
 void copy_axes(const UbView& ub, const GmView& gm, const Axis (&axes)[kMaxAxes],
-               uint32_t element_bytes, bool nearest, uint64_t pad_bits, Site site) {
+               uint32_t element_bytes, bool nearest, uint64_t pad_bits, Site site,
+               bool manual_sync) {
   AxisWalk walk{axes, element_bytes, nearest};
   walk.walk(kMaxAxes - 1, 0, 0, false);
-  walk.pieces.copy(Direction::kIn, ub, gm, pad_bits, element_bytes, site);
+  walk.pieces.copy(Direction::kIn, ub, gm, pad_bits, element_bytes, site, manual_sync);
 }
 
 void copy_slices(Direction direction, const UbView& ub, const GmView& gm, const Slices& in_ub,

@@ -22,6 +22,14 @@ struct Finding {
   uint32_t block;
   std::string message;
   uint64_t count = 0, saved_count = 0;
+  std::tuple<uint32_t, uint32_t, uint32_t, uint32_t> last_call = {};
+
+  // One call counts once, however many of its rows are at fault.
+  void count_call(uint32_t by) {
+    const decltype(last_call) call = {launch_number, by, running_core ? next_event() : count,
+                                      running_core ? core().scalar_calls : 0};
+    count += std::exchange(last_call, call) != call || count == 0;
+  }
 };
 struct FindingKey {
   Fault fault;
@@ -59,25 +67,27 @@ std::string place(Site site) { return std::string(site.file) + ":" + std::to_str
 void report_on(uint32_t block, Fault fault, Site site, const std::string& message, bool mild) {
   const FindingKey key{fault, site_id(site), mild};
   Finding& finding = findings()[key];
-  if (finding.count++ > 0) return;
+  const bool known = finding.count > 0;
+  finding.count_call(block);
+  if (known) return;
   finding.block = block;
   finding.message = message;
   save(key, finding);
 }
 
 void report(Fault fault, Site site, const char* format, ...) {
+  const uint32_t by = running_core ? core().block : kHostBlock;
   const auto known = findings().find({fault, site_id(site)});
-  if (known != findings().end()) {
-    ++known->second.count;
-    return;
-  }
+  if (known != findings().end()) return known->second.count_call(by);
   char message[8192];
   va_list values;
   va_start(values, format);
   std::vsnprintf(message, sizeof message, format, values);
   va_end(values);
-  report_on(running_core ? core().block : kHostBlock, fault, site, message);
+  report_on(by, fault, site, message);
 }
+
+bool has_findings() { return !findings().empty(); }
 
 void save_findings() {
   for (auto& [key, finding] : findings()) {

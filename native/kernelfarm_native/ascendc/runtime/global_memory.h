@@ -37,6 +37,7 @@ struct GmBuffer {
   uint64_t mapped_bytes = 0;
   bool was_read = false;
   bool is_argument = false;
+  std::optional<Stamp> last_write;
 
   IntervalMap<Taint> taints;
   IntervalMap<GmWrite> writes;

@@ -78,6 +78,7 @@ void read_gm(GmBuffer& buffer, uint64_t begin, uint64_t end, const Stamp& by, bo
 void write_gm(GmBuffer& buffer, uint64_t begin, uint64_t end, const Stamp& by, GmWrite::Style style,
               const Contest& contest) {
   ++gm_version;
+  buffer.last_write = by;
   GmWrite write{by, style, nullptr};
   if (end - begin <= kFlagBytes && block().blocks > 1) {
     Signal signal = snapshot(by.pipe, site_with_id(by.site));

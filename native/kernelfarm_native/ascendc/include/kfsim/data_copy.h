@@ -102,9 +102,10 @@ void copy_blocks(Direction direction, const UbView& ub, const GmView& gm,
                  const AscendC::DataCopyParams& params, Site site);
 void copy_padded(Direction direction, const UbView& ub, const GmView& gm,
                  const AscendC::DataCopyExtParams& params, const Padding& padding, Site site);
-void copy_within_ub(const UbView& target, const UbView& source, uint64_t size_bytes, Site site);
+void copy_within_ub(const UbView& target, const UbView& source, uint64_t size_bytes, Site site,
+                    bool manual_sync = false);
 void copy_within_ub(const UbView& target, const UbView& source,
-                    const AscendC::DataCopyParams& params, Site site);
+                    const AscendC::DataCopyParams& params, Site site, bool manual_sync = false);
 void set_pad_value(uint64_t bits);
 void fill_global(const GmView& gm, uint64_t count, uint32_t element_bytes, uint64_t bits,
                  Site site);

@@ -77,7 +77,8 @@ struct Axis {
 };
 
 void copy_axes(const UbView& ub, const GmView& gm, const Axis (&axes)[kMaxAxes],
-               uint32_t element_bytes, bool nearest, uint64_t pad_bits, Site site);
+               uint32_t element_bytes, bool nearest, uint64_t pad_bits, Site site,
+               bool manual_sync = false);
 
 struct Slices {
   const AscendC::SliceInfo* axes;
