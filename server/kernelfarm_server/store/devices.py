@@ -61,7 +61,8 @@ def idle(tx: Transaction) -> list[pb.Device]:
 def get(tx: Transaction, id: str) -> pb.Device:
     row = tx.execute(_ONE, {"id": id}).first()
     if row is None:
-        raise Refused(StatusCode.NOT_FOUND, no_match(id, listing(tx)))
+        ids = ", ".join(_first([device.id for device in listing(tx)], 30))
+        raise Refused(StatusCode.NOT_FOUND, f"no device has the id {id[:200]!r}; there are: {ids}")
     return _describe(row)
 
 

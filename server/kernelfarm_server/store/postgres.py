@@ -12,17 +12,19 @@ from kernelfarm_server.store.wakeups import Wakeups
 log = get_logger("postgres")
 
 _CHANNEL = "kernelfarm"
-_LOCK = text("SELECT pg_advisory_xact_lock(7443)")
+# A coordinator that freezes while it holds the lock loses its session, and so the lock.
+_LOCK = text(
+    "SELECT set_config('idle_in_transaction_session_timeout', '10s', true), "
+    "pg_advisory_xact_lock(7443)"
+)
 _NOTIFY = text(f"SELECT pg_notify('{_CHANNEL}', topic) FROM unnest(CAST(:topics AS text[])) topic")
 _CONNECTION = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5}
 
 
 def open_engine(url: URL) -> Engine:
-    # A coordinator that freezes while it holds the lock loses its session, and so the lock.
-    options = "-c idle_in_transaction_session_timeout=10s"
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
-        connect_args={**_CONNECTION, "options": options},
+        connect_args=_CONNECTION,
         pool_size=8,
         max_overflow=8,
         hide_parameters=True,

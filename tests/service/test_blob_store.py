@@ -1,0 +1,138 @@
+"""Uploads, access and collection. Every test runs on a folder and on a real S3 server."""
+
+import random
+
+import pytest
+from grpc import StatusCode
+from tests.harness.store import Store
+
+from kernelfarm_protos import pb
+from kernelfarm_protos.blobs import CHUNK_BYTES, blob_of
+from kernelfarm_server import retention
+from kernelfarm_server.blobs import access
+from kernelfarm_server.blobs.intake import Intake
+from kernelfarm_server.blobs.storage import open_storage
+from kernelfarm_server.refusal import Refused
+from kernelfarm_server.store import journal
+from kernelfarm_server.store.tokens import Caller
+
+A, B = Caller("a", "client"), Caller("b", "client")
+DAY_S = 86400
+
+
+@pytest.fixture(params=["folder on sqlite", "s3 on postgres"])
+def store(request, tmp_path):
+    urls = {}
+    if request.param.startswith("s3"):
+        urls["url"] = request.getfixturevalue("postgres").new_database()
+        urls["blobs_url"] = request.getfixturevalue("s3_url")
+    with Store(tmp_path, **urls) as opened:
+        yield opened
+
+
+@pytest.fixture
+def intake(store):
+    return Intake(store.database, open_storage(store.database.settings))
+
+
+def upload(intake, data, caller=A):
+    intake.upload(caller, blob_of(data), 0, [data])
+    return blob_of(data)
+
+
+def refusal(intake, *arguments):
+    with pytest.raises(Refused) as caught:
+        intake.upload(*arguments)
+    return caught.value.code
+
+
+@pytest.mark.parametrize("size_bytes", [0, 1, CHUNK_BYTES, 17 * CHUNK_BYTES + 5])
+def test_a_blob_comes_back_whole_and_from_any_offset(intake, size_bytes):
+    data = random.Random(0).randbytes(size_bytes)
+    name = upload(intake, data).sha256
+    for offset_bytes in (0, size_bytes // 2, size_bytes):
+        chunks = list(intake.storage.chunks(name, offset_bytes))
+        assert b"".join(chunks) == data[offset_bytes:]
+        assert all(len(chunk) <= CHUNK_BYTES for chunk in chunks)
+    assert not list(intake.partial_dir.iterdir())
+
+
+def test_a_broken_upload_resumes(store, intake):
+    blob = blob_of(b"0123456789")
+    assert refusal(intake, A, blob, 0, [b"0123"]) == StatusCode.ABORTED
+    assert not intake.storage.has(blob.sha256)
+    assert store.read(intake.missing, "a", [blob])[0].received_bytes == 4
+    assert store.read(intake.missing, "b", [blob])[0].received_bytes == 0
+    assert refusal(intake, A, blob, 5, [b"56789"]) == StatusCode.ABORTED
+    intake.upload(A, blob, 4, [b"456789"])
+    assert b"".join(intake.storage.chunks(blob.sha256)) == b"0123456789"
+
+
+@pytest.mark.parametrize(
+    ("sent", "code"), [(b"evil", StatusCode.DATA_LOSS), (b"good+", StatusCode.INVALID_ARGUMENT)]
+)
+def test_wrong_bytes_replace_nothing_and_earn_nothing(store, intake, sent, code):
+    blob = upload(intake, b"good")
+    assert refusal(intake, B, blob, 0, [sent]) == code
+    assert b"".join(intake.storage.chunks(blob.sha256)) == b"good"
+    assert store.read(intake.missing, "b", [blob]) == [pb.MissingBlob(blob=blob)]
+
+
+def test_two_uploads_of_one_blob_do_not_mix(intake):
+    blob = blob_of(b"abcd")
+
+    def interrupted():
+        yield b"ab"
+        assert refusal(intake, A, blob, 0, [b"abcd"]) == StatusCode.ABORTED
+        yield b"cd"
+
+    intake.upload(A, blob, 0, interrupted())
+    assert b"".join(intake.storage.chunks(blob.sha256)) == b"abcd"
+
+
+def test_an_agent_reads_a_jobs_blobs_only_while_it_runs_the_job(store, intake):
+    blob, rack = upload(intake, b"input"), Caller("agent", "agent")
+    agent, _ = store.agent(), store.agent("other", ["p9"], token="other")
+    assert not store.read(access.may_read, rack, blob)
+    store.write(access.attach, store.submit("p0"), [blob])
+    assert store.read(access.may_read, rack, blob)
+    assert not store.read(access.may_read, Caller("other", "agent"), blob)
+    assert not store.read(access.may_read, B, blob)
+    agent.finish()
+    assert not store.read(access.may_read, rack, blob)
+
+
+def test_collection_spares_what_a_live_or_kept_job_needs(store, intake):
+    agent = store.agent()
+    blobs = {
+        name: upload(intake, name.encode())
+        for name in ("old", "kept", "live", "queued", "both", "loose")
+    }
+    ids = {name: store.submit() for name in ("old", "kept", "live", "queued")}
+    for name, id in ids.items():
+        store.write(access.attach, id, [blobs[name]])
+    for name in ("old", "queued"):
+        store.write(access.attach, ids[name], [blobs["both"]])
+    agent.finish()
+    store.advance(10 * DAY_S, [agent])
+    agent.finish()
+    store.advance(5 * DAY_S, [agent])
+    blobs["fresh"] = upload(intake, b"fresh")
+    retention.collect(store.database, intake)
+    stored = {name for name, blob in blobs.items() if intake.storage.has(blob.sha256)}
+    assert stored == {"kept", "live", "queued", "both", "fresh"}
+    assert store.read(access.lacking, "a", list(blobs.values())) == [blobs["old"], blobs["loose"]]
+    assert [name for name, id in ids.items() if not store.read(journal.load, id)] == ["old"]
+    with pytest.raises(FileNotFoundError):
+        list(intake.storage.chunks(blobs["old"].sha256))
+
+
+def test_bytes_with_no_row_go_only_when_old(store, intake):
+    blob = blob_of(b"orphan")
+    intake.stage("a", [pb.InlineBlob(data=b"orphan")], [blob])
+    retention.collect(store.database, intake)
+    assert intake.storage.has(blob.sha256)
+    store.now_s += 15 * DAY_S
+    retention.collect(store.database, intake)
+    with pytest.raises(Refused, match="collected"):
+        store.write(intake.record, "a", [blob])
