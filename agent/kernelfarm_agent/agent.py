@@ -1,21 +1,21 @@
 """Wires the back ends and the worker into a running agent."""
 
 import contextlib
-import importlib
 import itertools
 import os
 import shutil
 import socket
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
 import platformdirs
 
+from kernelfarm_agent import arm, ascend
 from kernelfarm_agent.attempt import Workshop
-from kernelfarm_agent.backend import Backend, Cancelled, Context
+from kernelfarm_agent.backend import Cancelled, Context
 from kernelfarm_agent.blob_cache import BlobCache
 from kernelfarm_agent.launcher import Command, Launcher
 from kernelfarm_agent.sandbox import Sandbox
@@ -27,8 +27,6 @@ from kernelfarm_protos.logs import get_logger
 
 log = get_logger("agent")
 
-BackendFactory = Callable[[Context], Backend | Sequence[Backend]]
-
 
 def default_cache_dir() -> Path:
     return Path(os.environ.get("KERNELFARM_CACHE") or platformdirs.user_cache_dir("kernelfarm"))
@@ -39,16 +37,6 @@ def _adb_server() -> tuple[str, int] | None:
     default = f"127.0.0.1:{os.environ.get('ANDROID_ADB_SERVER_PORT') or 5037}"
     address = os.environ.get("KERNELFARM_ADB") or default
     return None if address == "off" else split_address(address)
-
-
-def _shipped_backends() -> Iterator[BackendFactory]:
-    for name in ("arm", "ascend"):
-        try:  # TEMPORARY
-            yield importlib.import_module(f"kernelfarm_agent.{name}").create
-        except Exception as error:
-            import sys
-
-            print(f"no {name} back end: {error!r}", file=sys.stderr)
 
 
 @contextlib.contextmanager
@@ -102,7 +90,6 @@ class Agent:
         cache_dir: Path,
         work_dir: Path,
         sandbox: Sandbox | None = None,
-        factories: Sequence[BackendFactory] | None = None,
     ) -> None:
         cache_dir, work_dir = cache_dir.resolve(), work_dir.resolve()
         blobs = BlobCache(work_dir / "blobs")
@@ -117,8 +104,7 @@ class Agent:
             adb_server=_adb_server(),
             devices_changed=self.worker.devices_changed,
         )
-        made = [create(self._context) for create in factories or _shipped_backends()]
-        self.worker.backends = [b for m in made for b in ([m] if isinstance(m, Backend) else m)]
+        self.worker.backends = [arm.create(self._context), ascend.create(self._context)]
         self._thread = threading.Thread(target=self.worker.run, name="worker", daemon=True)
         self._thread.start()
 

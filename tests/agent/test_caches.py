@@ -1,0 +1,72 @@
+"""The build cache and the blob cache."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from kernelfarm_agent.blob_cache import BlobCache
+from kernelfarm_agent.errors import Cancelled
+from kernelfarm_agent.toolchain.cache import BuildCache, key_of
+
+
+def build(cache, key, size_bytes=100):
+    with cache.entry(key) as entry:
+        if not entry.cached:
+            (entry.folder / "out").write_bytes(bytes(size_bytes))
+        assert (entry.folder / "out").stat().st_size == size_bytes
+        return entry.cached
+
+
+def test_keys_keep_their_parts_apart():
+    assert key_of("ab", "c") != key_of("a", "bc")
+
+
+def test_of_many_that_want_an_entry_one_builds_it(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        cached = list(pool.map(lambda _: build(BuildCache(tmp_path), "k"), range(8)))
+    assert cached.count(False) == 1
+
+
+def test_a_failed_build_leaves_nothing(tmp_path):
+    cache = BuildCache(tmp_path)
+    with pytest.raises(ZeroDivisionError), cache.entry("k") as entry:
+        (entry.folder / "half").touch()
+        raise ZeroDivisionError
+    assert not list(tmp_path.iterdir())
+
+
+def test_waiting_for_anothers_build_can_be_cancelled(tmp_path):
+    cache, cancelled = BuildCache(tmp_path), threading.Event()
+    cancelled.set()
+
+    def wait():
+        with cache.entry("k", cancelled):
+            pass
+
+    with cache.entry("k"), ThreadPoolExecutor() as pool, pytest.raises(Cancelled):
+        pool.submit(wait).result()
+
+
+def test_the_least_recently_used_builds_go_first(tmp_path):
+    cache = BuildCache(tmp_path, limit_bytes=250)
+    for age, key in enumerate("abc"):
+        build(cache, key)
+        os.utime(tmp_path / f"{key}.size", (age, age))
+    assert build(cache, "a")
+    cache.trim()
+    assert [key for key in "abc" if cache.find(key)] == ["a", "c"]
+
+
+def test_a_running_jobs_blobs_outlast_the_limit(tmp_path):
+    cache = BlobCache(tmp_path, limit_bytes=10)
+
+    def other_job():
+        with cache.holding():
+            return cache.add(b"y" * 8)
+
+    with cache.holding(), ThreadPoolExecutor() as pool:
+        held = cache.add(b"x" * 8)
+        other = pool.submit(other_job).result()
+        assert cache.path(held).exists() and not cache.path(other).exists()
