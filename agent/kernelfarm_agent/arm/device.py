@@ -15,7 +15,7 @@ from kernelfarm_protos import pb
 
 @dataclass(frozen=True)
 class Pace:
-    """How long to warm up and to wait. A phone's governor and its heat are slower than a server's."""
+    """How long to warm up and to cool down. A phone's governor is slower than a server's."""
 
     min_warmup_ms: int
     round_warmup_ms: int

@@ -30,7 +30,7 @@ RUNNER_UNITS = (
 FAULT_UNITS = ("fault.c", "report.c")
 """What a whole program needs to name its own crashes."""
 
-# In GBK a character may end in the byte of a backslash, which would join the next line to a comment.
+# A GBK character may end in a backslash's byte, which would join the next line to a comment.
 _HIDDEN_BACKSLASH = re.compile(rb"^((?:[\0-\t\v-\x7f]|[\x81-\xfe].)*[\x81-\xfe]\\)(?=\r?$)", re.M)
 _MISSES_CXX = re.compile(
     r"undefined (?:hidden )?symbol: .*(std::|operator (new|delete)|__cxa|__cxxabi|__gxx|_Unwind"

@@ -31,7 +31,9 @@ for word; do
   shift
   case $word in
     -c | -E | -S | --version) linking= ;;
-    -fopenmp*) echo "$word needs OpenMP, which the default compiler lacks: use the NDK" >&2; exit 1 ;;
+    -fopenmp*)
+      echo "$word needs OpenMP, which the default compiler lacks: build with the NDK" >&2
+      exit 1 ;;
     -s | -pie | {dropped}) continue ;;
   esac
   set -- "$@" "$word"

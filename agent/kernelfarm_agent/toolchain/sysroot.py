@@ -22,8 +22,10 @@ from kernelfarm_agent.launcher import Command, Launcher
 from kernelfarm_agent.toolchain.cache import key_of
 from kernelfarm_protos import pb
 
-_FORMAT = "1"
+_FORMAT = "2"
 _TIMEOUT_S = 1800
+# The libraries' own debug information would be nine tenths of every push to a phone.
+_LEAN = "SECTIONS { /DISCARD/ : { *zig-lib*(.debug_*) } } INSERT AFTER .text;\n"
 # The C library already holds these; users name them out of habit.
 _EMPTY_LIBRARIES = ("c", "m", "pthread", "dl", "rt", "atomic", "log", "android", "stdc++", "c++")
 
@@ -101,6 +103,8 @@ class _Extraction:
         link_flags = ["-static"]
         if "--dynamic-linker" in link:
             link_flags = [f"-Wl,--dynamic-linker={link[link.index('--dynamic-linker') + 1]}"]
+        (self.folder / "lean.ld").write_text(_LEAN)
+        link_flags.append(f"-T{self.folder / 'lean.ld'}")
         return {
             "c_flags": list(self._compile_flags("cc")),
             "cxx_flags": list(self._compile_flags("c++")),

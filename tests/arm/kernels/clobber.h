@@ -1,0 +1,1 @@
+long clobber(long x, float k);
