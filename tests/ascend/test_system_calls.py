@@ -67,6 +67,15 @@ def test_a_crash_or_a_hang_costs_one_job(farm, name, kind, words):
     assert run(farm, "scalar_calls").state == "succeeded"
 
 
+def test_what_a_hung_kernel_printed_is_kept(farm):
+    assert run(farm, "a_hang", timeout=0.5).stdout == "before the hang\n"
+
+
+def test_endless_calls_stop_before_they_fill_memory(farm):
+    error = run(farm, "endless_calls", timeout=100).error
+    assert (error.kind, "20 million" in error.message) == ("timeout", True)
+
+
 def test_calls_that_are_never_reached_are_not_refused(farm):
     result = run(farm, "cube_calls_that_are_not_reached")
     assert result.state == "succeeded", result.error

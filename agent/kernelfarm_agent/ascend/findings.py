@@ -31,6 +31,7 @@ _STOPS = {
     "hazard": pb.ERROR_KIND_HAZARD,
     "invalid": pb.ERROR_KIND_INVALID,
     "crash": pb.ERROR_KIND_CRASH,
+    "timeout": pb.ERROR_KIND_TIMEOUT,
     "signal": pb.ERROR_KIND_CRASH,
 }
 _MAX_BYTES = 16 << 20

@@ -43,6 +43,8 @@ class KernelArguments:
     def outputs(self) -> pb.Outputs:
         outputs = pb.Outputs()
         for tensor, path in self._outputs:
+            if not path.is_file() or path.stat().st_size != tensors.size_bytes(tensor):
+                raise JobError(pb.ERROR_KIND_CRASH, "the kernel damaged the file of an output")
             outputs.tensors.append(tensor)
             outputs.tensors[-1].data.CopyFrom(self._task.store(path))
         return outputs

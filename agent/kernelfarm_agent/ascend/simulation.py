@@ -117,8 +117,6 @@ class Simulation:
                 f"the trace of launch {self._launches} is damaged ({error}): look for a write "
                 "through a stray pointer in the program",
             ) from None
-        if not trace.complete:
-            return
         timed = timer.launch(trace)
         timed.launch.timeline.CopyFrom(self._task.store(timed.timeline))
         self._durations_us.append(timed.launch.duration_us)

@@ -107,7 +107,6 @@ class Trace:
     sites: tuple[Site, ...] = (Site("", 0),)
     site: int = 0  # of the launch
     tables: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
-    complete: bool = True  # False if the launch was cut short, and so cannot be timed
     # Global memory that the host wrote since the previous launch, as (address, size_bytes).
     host_writes: tuple[tuple[int, int], ...] = ()
     flags: tuple[str, ...] = ()  # the vendor compiler's options (`--cce-...`) that the job gave
@@ -138,7 +137,6 @@ def read_trace(path: Path, flags: tuple[str, ...] = ()) -> Trace:
         sites=tuple(Site(file, line) for file, line in launch["sites"]),
         site=launch["site"],
         tables=tables,
-        complete=launch["complete"],
         host_writes=tuple((address, size) for address, size in launch["host_writes"]),
         flags=flags,
     )

@@ -10,6 +10,7 @@ _CUBE_NAMES = re.compile(
     r"|SetFmatrix\w*|SetHF32\w*|SetLoadData\w*|SetMM\w+|SetAipp\w*|BroadCastVecToMM|InitConstValue\w*"
     r"|Dn2NzParams|DataCopyCO12DstParams|QuantMode_t|CO2Layout|TSCM|KfcWorkspace|CreateCubeResGroup"
     r"|GetSsbufBaseAddr|asc_(mmad|copy_l0c|copy_l1|copy_gm2l1|copy_ub2l1|fill_l[01]|dump_l1|dump_cb)\w*"
+    r"|DataCopyEnhancedParams|BlockMode|TOTAL_L[01]\w*_SIZE|CFG_(NZ|ROW_MAJOR|COLUMN_MAJOR|NORM|MDL)"
     r"|asc_sync_(block|intra)_(arrive|wait)|asc_set_(gm2l1|l0c2gm|l12l0|l3d)\w*"
 )
 _SIMT_NAMES = re.compile(
@@ -30,14 +31,17 @@ _HIGH_LEVEL_CALLS = """
 """.split()  # noqa: SIM905
 _HIGH_LEVEL_NAMES = re.compile(
     rf"(Get)?({'|'.join(_HIGH_LEVEL_CALLS)})"
-    r"(Config|Params|Tiling|TilingFunc|ShapeInfo|Info|(Max|Min|MaxMin)TmpSize|TmpBufferFactorSize)?"
+    r"(Config|Para|Params?|Mode|Algo|Algorithm|Policy|Info|ShapeInfo|\w*Tiling\w*)?"
+    r"|Get\w+(TmpSize|TmpBufferFactorSize)|ReducePattern|Sort(Type|Config)"
 )
 _OLDER_CHIPS = re.compile(
     r"Proposal(Concat|Extract)|RpSort16|MrgSort4|VectorPadding|GetReduceRepeatMaxMinSpr"
     r"|GetReduceMaxMinCount|CheckLocalMemoryIA"
 )
 _HIDDEN_REGISTERS = re.compile(r"asc_get_(status|phy_stack_base|sys_virtual_base|smmu_tag_version)")
-_LAYOUTS = re.compile(r"TensorTrait|Make(TensorTrait|Layout|Shape|Stride|Coord)|Crd2Idx|Te")
+_LAYOUTS = re.compile(
+    r"TensorTrait|Make(TensorTrait|Layout|Shape|Stride|Coord)|Crd2Idx|Te|Layout|Shape|Stride|Coord"
+)
 _REFUSED = (
     (_CUBE_NAMES, CUBE),
     (_SIMT_NAMES, SIMT),

@@ -175,7 +175,6 @@ void save_findings();
 void require_kernel(Site site);
 void wait_until(std::function<bool()> ready, const char* what, Site site);
 void yield_while_spinning(Site site);
-void save_partial_trace();
 void run_launch(const char* kernel, Site site, int64_t blocks, const std::function<void()>& body);
 
 // crash.cpp
@@ -183,6 +182,7 @@ void catch_crashes();
 void preempt_spins(bool on);
 
 // events.cpp
+extern uint64_t launch_events;
 // Every recorded call starts with `begin_call`. `append` adds an event and returns it.
 void begin_call(Site site);
 Event& append(Kind kind, Pipe pipe, Site site, uint8_t flags = 0);

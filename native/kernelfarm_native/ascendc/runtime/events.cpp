@@ -4,6 +4,10 @@
 
 namespace kfsim {
 
+// An endless loop would otherwise fill the machine's memory long before its time was up.
+constexpr uint64_t kMaxLaunchEvents = 20'000'000;
+uint64_t launch_events = 0;
+
 const char* pipe_name(Pipe pipe) {
   constexpr const char* names[] = {"S", "V", "MTE2", "MTE3", "ALL"};
   return names[pipe];
@@ -36,6 +40,12 @@ void begin_call(Site site) {
 Event& append(Kind kind, Pipe pipe, Site site, uint8_t flags) {
   Block& self = block();
   if (self.early_waits > 0) check_not_stuck(pipe);
+  if (++launch_events > kMaxLaunchEvents) {
+    stop(
+        "timeout", site,
+        "the launch was stopped here after 20 million copies, vector calls and flags, which is the "
+        "limit: look for an endless loop, or use a smaller shape");
+  }
   return self.trace->events.emplace_back(
       Event{.kind = kind,
             .pipe = pipe,

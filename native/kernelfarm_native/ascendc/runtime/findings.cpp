@@ -98,7 +98,6 @@ void save_findings() {
 void stop(const char* kind, Site site, const std::string& message) {
   save_findings();
   write_line(site, message, "\"stop\":" + json_string(kind));
-  save_partial_trace();
   std::fflush(nullptr);
   _exit(kStoppedExitCode);
 }

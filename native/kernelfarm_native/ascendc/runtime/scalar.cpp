@@ -147,6 +147,7 @@ void* scalar_access(const UbView& view, uint64_t index, uint32_t size_bytes, Sca
     if (tag) report_undefined(tag, site, "a scalar");
   } else {
     std::memset(self.undefined + offset, 0, size_bytes);
+    self.repeats = 0;
   }
   add_to_run(nullptr, offset, size_bytes, access == ScalarUse::kRead ? 0 : kWrite, site);
   return self.ub + offset;

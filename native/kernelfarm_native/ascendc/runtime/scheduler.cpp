@@ -180,12 +180,6 @@ void yield_while_spinning(Site site) {
   swapcontext(&block().context, &active_launch->scheduler);
 }
 
-void save_partial_trace() {
-  if (Launch* launch = std::exchange(active_launch, nullptr)) {
-    write_trace(launch->kernel, launch->site, launch->traces, false);
-  }
-}
-
 void run_launch(const char* kernel, Site site, int64_t blocks, const std::function<void()>& body) {
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
@@ -195,6 +189,7 @@ void run_launch(const char* kernel, Site site, int64_t blocks, const std::functi
   const bool hidden_sync = settings().hidden_sync;
   catch_crashes();
   ++launch_number;
+  launch_events = 0;
   block_num = blocks;
   Launch launch{kernel, site, body, std::vector<BlockTrace>(blocks)};
   active_launch = &launch;
@@ -207,7 +202,7 @@ void run_launch(const char* kernel, Site site, int64_t blocks, const std::functi
   forget_gm_accesses();
   save_findings();
   std::fflush(stdout);
-  write_trace(kernel, site, launch.traces, true);
+  write_trace(kernel, site, launch.traces);
 }
 
 void*& core_slot(const void* key, void (*destroy)(void*)) {

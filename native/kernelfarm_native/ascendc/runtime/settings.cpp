@@ -1,5 +1,6 @@
 #include "settings.h"
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "kfsim/core.h"
@@ -14,6 +15,9 @@ static uint64_t number(const char* name, uint64_t otherwise) {
   const char* text = std::getenv(name);
   return text ? std::strtoull(text, nullptr, 10) : otherwise;
 }
+
+// So that output streams, and none is lost when a hung program is killed.
+[[gnu::constructor(101)]] static void buffer_lines() { std::setvbuf(stdout, nullptr, _IOLBF, 0); }
 
 const Settings& settings() {
   static const Settings* const loaded = [] {

@@ -80,10 +80,9 @@ void renumber(std::vector<BlockTrace>& blocks) {
   }
 }
 
-std::string describe(const char* kernel, Site site, size_t blocks, bool complete) {
+std::string describe(const char* kernel, Site site, size_t blocks) {
   std::string text = "{\"kernel\":" + json_string(kernel);
   text += ",\"site\":" + std::to_string(site_id(site)) + ",\"blocks\":" + std::to_string(blocks);
-  text += complete ? ",\"complete\":true" : ",\"complete\":false";
   const char* comma = "";
   text += ",\"sites\":[";
   for (const Site& each : sites()) {
@@ -136,9 +135,9 @@ void append_table(const char* name, const void* data, size_t size_bytes) {
   tables()[name].append(static_cast<const char*>(data), size_bytes);
 }
 
-void write_trace(const char* kernel, Site site, std::vector<BlockTrace>& blocks, bool complete) {
+void write_trace(const char* kernel, Site site, std::vector<BlockTrace>& blocks) {
   renumber(blocks);
-  tables()["launch"] = describe(kernel, site, blocks.size(), complete);
+  tables()["launch"] = describe(kernel, site, blocks.size());
   // The agent reads traces while the program runs, so one appears only when it is whole.
   const std::string partial = settings().folder + "/partial";
   const std::string path =
@@ -153,7 +152,7 @@ void write_trace(const char* kernel, Site site, std::vector<BlockTrace>& blocks,
   }
   tables().clear();
   const bool saved = file.close() && std::rename(partial.c_str(), path.c_str()) == 0;
-  if (!saved && complete) {
+  if (!saved) {
     stop("crash", site, std::string("could not save the trace: ") + std::strerror(errno));
   }
 }

@@ -82,7 +82,7 @@ struct BlockTrace {
 };
 
 // Writes the launch's trace file, with the tables appended since the last one.
-void write_trace(const char* kernel, Site site, std::vector<BlockTrace>& blocks, bool complete);
+void write_trace(const char* kernel, Site site, std::vector<BlockTrace>& blocks);
 
 Site site_with_id(uint32_t id);
 std::string json_string(const std::string& text);

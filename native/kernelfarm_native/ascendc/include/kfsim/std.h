@@ -41,7 +41,31 @@ constexpr auto max(const A& a, const B& b) {
   return a > b ? a : b;
 }
 
+template <typename A, typename B>
+constexpr auto ceil_div(const A& a, const B& b) {
+  return (a + b - 1) / b;
+}
+template <typename A, typename B>
+constexpr auto ceil_align(const A& a, const B& b) {
+  return ceil_div(a, b) * b;
+}
+
 }  // namespace AscendC::Std
+
+// The device compiler has these built in. Any other overload, such as the library's, is preferred.
+namespace kfsim::builtins {
+template <typename... Pair>
+  requires(sizeof...(Pair) == 2)
+constexpr auto min(const Pair&... pair) {
+  return AscendC::Std::min(pair...);
+}
+template <typename... Pair>
+  requires(sizeof...(Pair) == 2)
+constexpr auto max(const Pair&... pair) {
+  return AscendC::Std::max(pair...);
+}
+}  // namespace kfsim::builtins
+using namespace kfsim::builtins;
 
 namespace AscendC {
 

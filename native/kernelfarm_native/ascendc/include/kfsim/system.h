@@ -25,6 +25,7 @@ constexpr int32_t ONE_BLK_SIZE = 32;
 constexpr int32_t DEFAULT_C0_SIZE = 32;
 constexpr int32_t BLOCK_CUBE = 16;
 constexpr uint32_t TOTAL_UB_SIZE = kfsim::kUbPipeBytes;
+constexpr uint32_t TOTAL_VEC_LOCAL_SIZE = kfsim::kUbPipeBytes;
 constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
 
 inline int64_t GetBlockIdx() { return block_idx; }
