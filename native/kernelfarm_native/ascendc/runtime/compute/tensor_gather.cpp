@@ -17,12 +17,12 @@ class Offsets {
       : offsets_(as<uint32_t>(view.data())), start_(table.offset + base_bytes) {
     if (!call.in_bounds) return;
     uint64_t lowest = UINT32_MAX, end = 0;
-    uint32_t bits = base_bytes;
+    uint32_t bits = 0;
     uint8_t tag = 0;
     used([&](uint32_t i) {
       lowest = std::min<uint64_t>(lowest, offsets_[i]);
       end = std::max(end, uint64_t{offsets_[i]} + size_bytes);
-      bits |= offsets_[i];
+      bits |= base_bytes + offsets_[i];
       if (call.tainted && !tag) tag = first_tag(call.shadow(view.offset + 4 * i), 4);
     });
     if (tag) {

@@ -8,12 +8,14 @@
 #include "kfsim/reg/reduce.h"
 
 // Each is a call of the C++ register API with the same arguments: a result, then this many more.
-#define KFSIM_CALL(name, parameters, ...)     \
-  template <typename D>                       \
-  void name parameters {                      \
-    using namespace AscendC::Reg;             \
-    using Any [[maybe_unused]] = DefaultType; \
-    __VA_ARGS__;                              \
+#define KFSIM_CALL(name, parameters, ...)                                                      \
+  template <typename D>                                                                        \
+  void name parameters {                                                                       \
+    static_assert(std::is_class_v<D>, #name                                                    \
+                  " takes registers on the 950: only older chips have its form for pointers"); \
+    using namespace AscendC::Reg;                                                              \
+    using Any [[maybe_unused]] = DefaultType;                                                  \
+    __VA_ARGS__;                                                                               \
   }
 #define KFSIM_1(name, ...) \
   KFSIM_CALL(name, (D & dst, const auto& a, kfsim::Site site = {}), __VA_ARGS__(dst, a, site))

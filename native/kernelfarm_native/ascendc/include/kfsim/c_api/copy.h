@@ -126,10 +126,10 @@ KFSIM_WITH_SYNC(asc_copy_ub2gm_align,
   copy_bursts(api, Direction::kOut, src, cache.view(dst), {count, size, dst_stride, src_stride}, {}, site))
 
 KFSIM_WITH_SYNC(asc_copy_ub2ub, (void* dst, const void* src, uint32_t size),
-  copy_within_ub(ub_view(dst), ub_view(src), whole_block_bytes(api, size, site), site))
+  copy_within_ub(ub_view(dst), ub_view(src), whole_block_bytes(api, size, site), site, true))
 KFSIM_WITH_SYNC(asc_copy_ub2ub,
   (void* dst, const void* src, uint16_t count, uint16_t blocks, uint16_t src_gap, uint16_t dst_gap),
-  copy_within_ub(ub_view(dst), ub_view(src), {count, blocks, src_gap, dst_gap}, site))
+  copy_within_ub(ub_view(dst), ub_view(src), {count, blocks, src_gap, dst_gap}, site, true))
 
 KFSIM_WITH_SYNC(asc_bitsort, (void* dst, const auto* scores, const void* indexes, int32_t repeats),
   sort_runs(api, ub_view(dst), ub_view(scores), ub_view(indexes),
@@ -222,5 +222,5 @@ void asc_ndim_copy_gm2ub(T* dst, const void* src, uint32_t size0, uint32_t size1
   axis->right = right0;
   for (const uint32_t size : {size0, size1, size2, size3, size4}) axis++->size = size;
   kfsim::copy_axes(kfsim::ub_view(dst), cache.view(src), settings.axes, sizeof(T), !constant,
-                   settings.axes_pad_bits, site);
+                   settings.axes_pad_bits, site, true);
 }

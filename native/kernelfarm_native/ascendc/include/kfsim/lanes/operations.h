@@ -84,10 +84,10 @@ T multiply_add(T a, T b, T c) {
   if constexpr (kIsShortFloat<Out>) {
     // The product is exact. Marking an inexact sum in its last bit makes the later rounding to 16
     // bits come out as if it were the only one.
-    const float product = a * b, sum = product + c, part = sum - product;
-    const float error = (product - (sum - part)) + (c - part);
-    const uint32_t bits = std::bit_cast<uint32_t>(sum);
-    const uint32_t inward = (bits ^ std::bit_cast<uint32_t>(error)) >> 31;
+    const double product = double(a) * b, sum = product + c, part = sum - product;
+    const float near = sum;
+    const double error = (sum - near) + ((product - (sum - part)) + (c - part));
+    const uint32_t bits = std::bit_cast<uint32_t>(near), inward = (error < 0) != (bits >> 31);
     return std::bit_cast<float>((error < 0) | (error > 0) ? (bits - inward) | 1 : bits);
   } else if constexpr (std::is_same_v<T, float>) {
     return __builtin_fmaf(a, b, c);
