@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,7 +28,7 @@ def check(expect: pb.Expectation, outputs: pb.Outputs, path: Callable[[pb.Blob],
         value = tensors.decode_number(outputs.value)
         if value is None:
             raise _invalid("a value is expected, but the kernel returns none")
-        actual = np.array(value, outputs.value_dtype or None)
+        actual = np.array(value, tensors.named_dtype(outputs.value_dtype or "float64"))
         expected = np.array(tensors.decode_number(expect.value))
         problems += _compare("the return value", actual, expected, expect)
     if problems:
@@ -53,7 +52,7 @@ def _is_whole(dtype: np.dtype[Any]) -> bool:
 def _tolerances(dtype: np.dtype[Any], expect: pb.Expectation) -> tuple[float, float]:
     if expect.HasField("rtol") or expect.HasField("atol") or _is_whole(dtype):
         return expect.rtol, expect.atol
-    eps = float(ml_dtypes.finfo(dtype).eps)
+    eps = tensors.epsilon(dtype)
     tolerance = 1e-12 if eps < 1e-12 else max(eps, 1e-5)
     return tolerance, tolerance
 

@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from kernelfarm.content import Contents, is_torch, snapshot
+from kernelfarm.content import Contents, is_torch, snapshot, torch_dtype
 from kernelfarm_protos import pb, tensors
 
 
@@ -34,7 +34,9 @@ def out(shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike) -> Out
     if any(size < 0 for size in sizes):
         raise ValueError(f"an output cannot have the shape {sizes}")
     if type(dtype).__module__ == "torch":
-        dtype = str(dtype).removeprefix("torch.")
+        dtype = torch_dtype(dtype)
+    elif isinstance(dtype, str) and dtype.isidentifier():
+        dtype = tensors.named_dtype(dtype)
     return Out(sizes, np.dtype(dtype).newbyteorder("="))
 
 

@@ -40,13 +40,17 @@ def is_torch(value: object) -> bool:
     )
 
 
+def torch_dtype(dtype: object) -> np.dtype[Any]:
+    return tensors.named_dtype(str(dtype).removeprefix("torch."))
+
+
 def _from_torch(tensor: Any) -> NDArray[Any]:
     if tensor.device.type != "cpu":
         raise TypeError(f"a tensor on {tensor.device} cannot be sent: call .cpu() on it first")
     # Through bytes, since torch will not hand NumPy a bfloat16 or float8 tensor.
     torch = __import__("torch")
     data = tensor.detach().contiguous().reshape(-1).view(torch.uint8).numpy()
-    array: NDArray[Any] = data.view(str(tensor.dtype).removeprefix("torch."))
+    array: NDArray[Any] = data.view(torch_dtype(tensor.dtype))
     return array.reshape(tuple(tensor.shape))
 
 

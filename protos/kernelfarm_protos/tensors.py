@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (teaches NumPy the names bfloat16, float8_e4m3fn and so on)
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,8 +11,11 @@ from kernelfarm_protos import pb
 STRUCT = "struct"
 
 
-def _plain_dtype(name: str) -> np.dtype[Any]:
+def named_dtype(name: str) -> np.dtype[Any]:
     """Only numbers and booleans: any other type would let a peer's bytes be read as pointers."""
+    if name not in np.sctypeDict:
+        # It teaches NumPy bfloat16 and the like, but takes longer to import than all the rest.
+        import ml_dtypes  # noqa: F401
     try:
         dtype = np.dtype(name) if name.isidentifier() else None
     except TypeError:
@@ -23,11 +25,20 @@ def _plain_dtype(name: str) -> np.dtype[Any]:
     return dtype
 
 
+def epsilon(dtype: np.dtype[Any]) -> float:
+    """The gap above 1 in a floating-point type."""
+    if dtype.type.__module__ == "numpy":
+        return float(np.finfo(dtype).eps)
+    import ml_dtypes
+
+    return float(ml_dtypes.finfo(dtype).eps)
+
+
 def dtype_of(described: pb.Tensor | pb.StructField) -> np.dtype[Any]:
     """The type of one element."""
     if described.dtype == STRUCT:
         return struct_dtype(described.layout)
-    return _plain_dtype(described.dtype)
+    return named_dtype(described.dtype)
 
 
 def struct_dtype(layout: pb.StructLayout) -> np.dtype[np.void]:
@@ -45,7 +56,7 @@ def struct_dtype(layout: pb.StructLayout) -> np.dtype[np.void]:
 def _element(dtype: np.dtype[Any]) -> dict[str, Any]:
     if dtype.names is not None:
         return {"dtype": STRUCT, "layout": layout_of(dtype)}
-    return {"dtype": _plain_dtype(dtype.name).name}
+    return {"dtype": named_dtype(dtype.name).name}
 
 
 def layout_of(dtype: np.dtype[Any]) -> pb.StructLayout:

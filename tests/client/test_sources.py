@@ -147,4 +147,11 @@ def test_importing_the_sdk_loads_nothing_heavy():
     script = "import sys, kernelfarm; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "kernelfarm" in loaded
-    assert not loaded & {"kernelfarm_server", "kernelfarm_agent", "sqlalchemy", "scipy", "typer"}
+    assert not loaded & {
+        "kernelfarm_server",
+        "kernelfarm_agent",
+        "sqlalchemy",
+        "scipy",
+        "typer",
+        "ml_dtypes",
+    }
