@@ -21,29 +21,20 @@ class Postgres:
         self._bin = Path(max(installed) if installed else shutil.which("initdb")).parent
         self._folder = folder
         (self._port,) = free_ports(1)
-        # PostgreSQL refuses to run as root.
-        self._as = {"cwd": folder} | ({"user": "nobody"} if os.geteuid() == 0 else {})
+        self._as = []
         if os.geteuid() == 0:
+            # PostgreSQL refuses root. Popen's `user` would fork, which is unsafe beside gRPC.
+            self._as = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"]
             shutil.chown(folder, "nobody")
-        initdb = [
-            self._bin / "initdb",
-            "-D",
-            "data",
-            "-U",
-            "farm",
-            "-A",
-            "trust",
-            "-N",
-            "-E",
-            "UTF8",
-        ]
-        subprocess.run([*initdb, "--no-locale"], check=True, capture_output=True, **self._as)
+        initdb = [self._bin / "initdb", "-D", "data", "-U", "farm", "-A", "trust", "-N"]
+        argv = [*self._as, *initdb, "-E", "UTF8", "--no-locale"]
+        subprocess.run(argv, check=True, capture_output=True, cwd=folder)
         self.start()
 
     def start(self):
         where = ["-h", "127.0.0.1", "-p", self._port, "-k", "", "-F"]
-        argv = [self._bin / "postgres", "-D", "data", *where]
-        self._process = start(argv, self._folder / "log", **self._as)
+        argv = [*self._as, self._bin / "postgres", "-D", "data", *where]
+        self._process = start(argv, self._folder / "log", cwd=self._folder)
         ready = [self._bin / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self._port)]
         until(lambda: subprocess.run(ready).returncode == 0, "PostgreSQL")
 
