@@ -28,6 +28,15 @@ def test_a_program_gets_its_files_and_arguments_as_they_are(farm, cpu):
     assert (result.timing.median_us is None) == (cpu != "host")
 
 
+def test_qemu_counts_a_whole_program(farm):
+    def instructions(text):
+        program = kf.Program({"copy.c": COPY_PROGRAM}, args="in out x", files={"in": text})
+        return farm.run(program, "qemu").counters["instructions"]
+
+    counts = [instructions(b"x" * size) for size in (100, 100, 200, 300)]
+    assert counts[0] == counts[1] < counts[2] < counts[3]
+
+
 def test_a_programs_failures_are_told_apart(farm):
     def ended(*args, **settings):
         return run(farm, kf.Program({"copy.c": COPY_PROGRAM}, args=args, **settings), "arm64")

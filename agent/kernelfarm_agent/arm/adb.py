@@ -14,7 +14,7 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import adbutils
 
@@ -185,7 +185,7 @@ class Files:
     def list(self, folder: str) -> dict[str, Entry]:
         """Empty if there is no such folder."""
         self._request(b"LIST", folder.encode(errors="surrogateescape"))
-        entries = {}
+        entries: dict[str, Entry] = {}
         while True:
             kind, mode = self._answer()
             size_bytes, modified_s, name_bytes = struct.unpack("<III", self._stream.receive(12))
@@ -210,7 +210,7 @@ class Files:
         if arrived_bytes != size_bytes % 2**32:
             raise AdbFailure(f"{arrived_bytes} of {size_bytes} bytes arrived")
 
-    def pull(self, source: str, file: BinaryIO) -> None:
+    def pull(self, source: str, file: IO[bytes]) -> None:
         self._request(b"RECV", source.encode(errors="surrogateescape"))
         while (answer := self._answer())[0] != b"DONE":
             file.write(self._stream.receive(answer[1]))

@@ -23,15 +23,22 @@ class Pace:
     cool_down_s: float
 
 
-class Counter(ABC):
-    """Counts the instructions of one call."""
+class Counter:
+    """Counts the instructions of the run inside its `with` block. This one counts none."""
 
-    options: list[str]
-    """For the emulator."""
+    apart = False
+    """Whether a kernel is counted in a run of its own, with the supervisor outside the count."""
 
-    @abstractmethod
-    def by_function(self) -> dict[str, int]:
-        """After the run."""
+    def __init__(self) -> None:
+        self.options: list[str] = []
+        """For the emulator."""
+        self.by_function: dict[str, int] = {}
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        pass
 
 
 class Device(ABC):
@@ -56,8 +63,9 @@ class Device(ABC):
         """The words that go before an executable."""
         return ()
 
-    def counter(self, task: Task, target: Target, executable: Path, folder: Path) -> Counter | None:
-        return None
+    def counter(self, task: Task, target: Target, executable: Path, kernel: bool) -> Counter:
+        """`kernel` says that the executable holds the runner, and is no whole program."""
+        return Counter()
 
     def features(self, abi: Abi, required: frozenset[str]) -> frozenset[str]:
         """Those to build for."""

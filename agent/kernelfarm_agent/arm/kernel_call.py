@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from kernelfarm_agent.arm.calls import Call, Events, Job, silently
+from kernelfarm_agent.arm.device import Counter
 from kernelfarm_agent.arm.faults import Buffer
 from kernelfarm_agent.arm.runner import Report
 from kernelfarm_agent.arm.transport import Transport
@@ -101,16 +102,18 @@ class KernelCall(Call):
 
     def first_run(self, transport: Transport, sampling: Mapping[str, int]) -> Events[Report]:
         device = self.job.device
-        counter = device.counter(self.job.task, self.target, self.built.executable, self.folder)
+        counter = device.counter(self.job.task, self.target, self.built.executable, kernel=True)
         probe = not self.options.once and any(
             (buffer.size_bytes + self.options.overread_bytes) % ALIGNMENT_BYTES
             for buffer in self.buffers
             if buffer.direction != "s"
         )
         transport.put_folder(self.folder)
-        argv = [*device.emulator(self.target), *(counter.options if counter else ())]
-        argv += self._command(transport, {"probe": probe, **sampling})
-        report = yield from self._run(transport, argv, runs=1 + probe)
+        along = Counter() if counter.apart else counter
+        with along:
+            argv = [*device.emulator(self.target), *along.options]
+            argv += self._command(transport, {"probe": probe, **sampling})
+            report = yield from self._run(transport, argv, runs=1 + probe)
         yield from self._remarks(report)
         if clobbered := list(dict.fromkeys(r["register"] for r in report.all("clobbered"))):
             self.repeatable = False
@@ -121,9 +124,25 @@ class KernelCall(Call):
                 pb.SEVERITY_ERROR,
             )
         self._check(report)
-        self.instructions = counter.by_function() if counter else {}
         self._collect(transport, report)
+        if counter.apart:
+            yield from self._count_apart(transport, counter)
+        self.instructions = counter.by_function
         return report
+
+    def _count_apart(self, transport: Transport, counter: Counter) -> Iterator[pb.Event]:
+        emulator = self.job.device.emulator(self.target)
+        command = self._command(transport, {"quiet": True})
+        with counter:
+            argv = [*emulator, *command, "--", *emulator, *counter.options, *command, "bare=1"]
+            report = silently(self._run(transport, argv))
+        if not report.last("done"):
+            counter.by_function = {}
+            yield self.finding(
+                "not_counted",
+                "counting the instructions took too long, because this qemu cannot load plugins: "
+                "raise the timeout, or install a dynamically linked qemu-user",
+            )
 
     def run_again(self, transport: Transport, sampling: Mapping[str, int]) -> Report:
         argv = self._command(transport, {"quiet": True, **sampling})

@@ -182,7 +182,8 @@ class Measurement:
         if len(warmups) != 1 or warmups[0]["steady"]:
             return None
         if len(self.samples) < FEW_SAMPLES:
-            return f"the timeout left room for only {len(self.samples)} samples: raise it"
+            count = f"{len(self.samples)} sample{'s' * (len(self.samples) > 1)}"
+            return f"the timeout left room for only {count}: raise it"
         return "the time of a call was still changing when the warm-up ended"
 
 

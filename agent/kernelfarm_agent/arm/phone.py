@@ -1,15 +1,17 @@
 """One Android phone, and whether it is fit for jobs."""
 
 import contextlib
+import os
 import re
 import threading
 import time
 from collections.abc import Iterator
 
 import filelock
+import psutil
 
 from kernelfarm_agent.arm import survey
-from kernelfarm_agent.arm.adb import AdbFailure, Link
+from kernelfarm_agent.arm.adb import SILENCE_S, AdbFailure, Link
 from kernelfarm_agent.arm.adb_transport import CACHE, HOME, WORK, AdbTransport
 from kernelfarm_agent.arm.description import Description, describe_phone
 from kernelfarm_agent.arm.device import Device, Pace
@@ -26,6 +28,8 @@ SET_ASIDE_AFTER = 3
 """Failed jobs in a row."""
 SET_ASIDE_S = 15
 LONGEST_SET_ASIDE_S = 900
+HEAD_START_S = 0.3
+"""The news that a phone is unfit travels apart from its job's failure, and should arrive first."""
 PROBE_EVERY_S = 2
 REFRESH_EVERY_S = 120
 
@@ -51,7 +55,7 @@ class Phone(Device):
     """A thread of its own probes it, so that a frozen phone delays no other."""
 
     system = "android"
-    pace = Pace(min_warmup_ms=250, round_warmup_ms=60, cool_down_s=10)
+    pace = Pace(min_warmup_ms=250, round_warmup_ms=60, cool_down_s=5)
 
     def __init__(
         self, context: Context, server: tuple[str, int], serial: str, stopped: threading.Event
@@ -74,8 +78,8 @@ class Phone(Device):
         (context.cache_dir / "phones").mkdir(parents=True, exist_ok=True)
         lock_name = re.sub(r"[^\w.-]", "_", serial)
         self._lock_path = context.cache_dir / "phones" / f"{lock_name}.lock"
-        self._thread = threading.Thread(target=self._watch, name=f"phone {serial}", daemon=True)
-        self._thread.start()
+        self._note_path = self._lock_path.with_suffix(".job")
+        threading.Thread(target=self._watch, name=f"phone {serial}", daemon=True).start()
 
     def message(self) -> pb.Device:
         with self._changed:
@@ -110,24 +114,49 @@ class Phone(Device):
             raise JobError(
                 pb.ERROR_KIND_INFRASTRUCTURE, f"cannot read {self.id}: {failure}"
             ) from None
-        return read_status(survey.parse(output))
+        status = read_status(survey.parse(output))
+        status.running = self._running()
+        return status
+
+    def _running(self) -> str:
+        """What the holder of the lock says that it runs. It may be another process."""
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            pid, _, names = self._note_path.read_text().partition(" ")
+            if psutil.pid_exists(int(pid)):
+                return names
+        return ""
 
     @contextlib.contextmanager
     def lease(self, task: Task) -> Iterator[Transport]:
         cancelled = task.launcher.cancelled
+        self._await_fitness(cancelled)
         try:
             held = self._lock().acquire(cancel_check=cancelled.is_set)
         except filelock.Timeout:
             raise Cancelled from None
         with held:
             try:
+                names = ", ".join(call.name for call in task.spec.calls)
+                self._note_path.write_text(f"{os.getpid()} {names[:200]}")
                 yield AdbTransport(Link(self._link.server, self._link.serial, cancelled))
             except JobError as error:
                 if error.kind == pb.ERROR_KIND_INFRASTRUCTURE:
                     self._failed(error.message)
+                    cancelled.wait(HEAD_START_S)
                 raise
+            finally:
+                self._note_path.unlink(missing_ok=True)
         with self._changed:
             self._failures = 0
+
+    def _await_fitness(self, cancelled: threading.Event) -> None:
+        """A job may be assigned just before the coordinator hears that the phone is unfit."""
+        deadline_s = time.monotonic() + SILENCE_S
+        while reason := self._reason:
+            if time.monotonic() > deadline_s:
+                raise JobError(pb.ERROR_KIND_INFRASTRUCTURE, f"the phone {self.id}: {reason}")
+            if cancelled.wait(0.1):
+                raise Cancelled
 
     def _lock(self) -> filelock.BaseFileLock:
         """Keeps other processes of this user off the phone."""

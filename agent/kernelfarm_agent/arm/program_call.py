@@ -2,7 +2,7 @@
 
 import dataclasses
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from kernelfarm_agent import programs
@@ -43,16 +43,24 @@ class ProgramCall(Call):
         headers = (linkage.read_header(self.job.task.path(f.blob), f.path) for f in files)
         return next((header.abi.name for header in headers), "")
 
-    def _command(self, transport: Transport) -> list[str]:
+    def _command(self, transport: Transport, counting: Sequence[str] = ()) -> list[str]:
         emulator = self.job.device.emulator(self.target)
-        program = [*emulator, *self._start(f"./{self.built.name}"), *self.spec.program.args]
+        program = [
+            *emulator,
+            *counting,
+            *self._start(f"./{self.built.name}"),
+            *self.spec.program.args,
+        ]
         return [*emulator, transport.put(self._supervisor), *self._settings({}), "--", *program]
 
     def first_run(self, transport: Transport, sampling: Mapping[str, int]) -> Events[Report]:
         task, program = self.job.task, self.spec.program
         yield from programs.run_scripts(task, self.index, program.before, self.folder)
         transport.put_folder(self.folder)
-        report = yield from self._run(transport, self._command(transport))
+        counter = self.job.device.counter(task, self.target, self.built.executable, kernel=False)
+        with counter:
+            report = yield from self._run(transport, self._command(transport, counter.options))
+        self.instructions = counter.by_function
         yield from self._remarks(report)
         if program.fetch or program.after:
             transport.get(self.folder)

@@ -1,7 +1,7 @@
 """Checks a call's arguments against a signature, and packs those that are passed by value."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -172,6 +172,7 @@ def _uniform_dtype(c_type: CType) -> str:
 
 def _check_struct(struct: CType, dtype: np.dtype[Any], path: str) -> None:
     names = list(dtype.names or ())
+    fields: Mapping[str, Any] = dtype.fields or {}
     declared = [member.name for member in struct.members]
     if len(names) != len(declared) or (names != declared and sorted(names) == sorted(declared)):
         raise _Unfit(
@@ -179,7 +180,7 @@ def _check_struct(struct: CType, dtype: np.dtype[Any], path: str) -> None:
             f"where C has ({', '.join(declared)})"
         )
     for name, member in zip(names, struct.members, strict=True):
-        field, offset_bytes, *_ = (dtype.fields or {})[name]
+        field, offset_bytes, *_ = fields[name]
         where, element = path + name, member.type.element
         if element.kind == "struct" and field.base.names is not None:
             _check_struct(element, field.base, f"{where}.")

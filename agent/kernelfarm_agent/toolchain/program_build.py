@@ -69,7 +69,8 @@ def _from_source(
     yield f"{sources.units[0]} for {compiler.target.abi.name}"
     root, flags = builder.place(sources), builder.flags(sources)
     libraries = builder.libraries(root, sources)
-    objects = [*compile_units(builder, root, sources), *builder.runner_objects(FAULT_UNITS)]
+    objects: list[str | Path] = [*compile_units(builder, root, sources)]
+    objects += builder.runner_objects(FAULT_UNITS)
     try:
         executable = yield from builder.link(root, [*objects, *flags, *libraries])
     except JobError as error:

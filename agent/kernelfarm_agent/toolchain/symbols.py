@@ -124,7 +124,7 @@ class _Unit:
         first = int(self._program["version"] < 5)  # where files and folders are counted from
         entry = self._program["file_entry"][number - first]
         folders = [b""] * first + list(self._program["include_directory"])
-        path = posixpath.join(folders[entry.dir_index], entry.name).decode(errors="replace")
+        path: str = posixpath.join(folders[entry.dir_index], entry.name).decode(errors="replace")
         return posixpath.normpath(path)
 
     @functools.cached_property

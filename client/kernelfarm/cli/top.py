@@ -35,7 +35,7 @@ class Reading:
 
     @property
     def job(self) -> str:
-        return " ".join(filter(None, [self.device.job, self.status and self.status.running]))
+        return " ".join(filter(None, [self.device.job, self.status.running if self.status else ""]))
 
     def load(self, core: CoreStatus) -> float | None:
         """The busy share of the time between the two readings."""

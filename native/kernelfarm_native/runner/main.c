@@ -22,7 +22,7 @@ static const struct {
     NUMBER(sweep),          NUMBER(quiet),
     NUMBER(cold_cache),     NUMBER(min_warmup_ms),
     NUMBER(max_warmup_ms),  NUMBER(samples),
-    NUMBER(budget_ms),
+    NUMBER(budget_ms),      NUMBER(bare),
 };
 
 static bool add_buffer(const char* text) {
@@ -67,5 +67,7 @@ int __wrap_main(int count, char** words) {
       return 2;
     }
   }
-  return kfr_supervise(&plan);
+  if (!plan.bare) return kfr_supervise(&plan);
+  kfr_run_kernel(&plan);
+  _Exit(0);
 }

@@ -1,8 +1,8 @@
 // A plugin for qemu-user that counts how often each block of code runs between two addresses.
 // It is built for the agent's own CPU, without a C library: qemu's process has one.
 //
-// Arguments: begin=ADDRESS,end=ADDRESS,report=FILE. Each line of the report holds a block's
-// address, its number of instructions and its number of runs.
+// Arguments: begin=ADDRESS,end=ADDRESS,report=FILE; 0 for both counts the whole process. Each line
+// of the report holds a block's address, its number of instructions and its number of runs.
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -20,6 +20,7 @@ typedef uint64_t plugin_id;
 void qemu_plugin_register_vcpu_tb_trans_cb(plugin_id id, void (*callback)(plugin_id, void*));
 void qemu_plugin_register_vcpu_tb_exec_cb(void* translation, void (*callback)(unsigned, void*),
                                           int flags, void* data);
+void qemu_plugin_register_atexit_cb(plugin_id id, void (*callback)(plugin_id, void*), void* data);
 size_t qemu_plugin_tb_n_insns(const void* translation);
 uint64_t qemu_plugin_tb_vaddr(const void* translation);
 
@@ -62,6 +63,11 @@ static void on_end(unsigned cpu, void* data) {
   fclose(report);
 }
 
+static void on_exit_of_guest(plugin_id id, void* data) {
+  (void)id;
+  on_end(0, data);
+}
+
 // qemu-user translates under a lock, so only readers of the list can run beside this.
 static void on_translation(plugin_id id, void* translation) {
   (void)id;
@@ -84,5 +90,6 @@ int qemu_plugin_install(plugin_id id, const void* info, int count, char** words)
   end_address = strtoull(strchr(words[1], '=') + 1, NULL, 10);
   report_path = strdup(strchr(words[2], '=') + 1);
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+  if (!end_address) qemu_plugin_register_atexit_cb(id, on_exit_of_guest, NULL);
   return 0;
 }

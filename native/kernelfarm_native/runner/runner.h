@@ -43,6 +43,7 @@ struct kfr_plan {
   long probe;  // First look for over-reads, with each buffer flush against its guard page.
   long sweep;  // First end what earlier jobs left running.
   long quiet;  // Give no text and no outputs: an earlier run already has.
+  long bare;   // Be the worker: another runner supervises this one, as a program.
   long cold_cache, min_warmup_ms, max_warmup_ms, samples, budget_ms;
   const char* cores;
   int buffer_count;
