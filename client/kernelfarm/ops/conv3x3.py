@@ -1,5 +1,6 @@
 """Float32 3x3 convolution with stride 1 and zero padding of 1."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ _MIN_BLOCK_ROWS = 20
 _MEMORY_BOUND_ROWS = 8
 # Instructions to transform four channels of one tile, in and out, as counted under qemu.
 _TRANSFORM_INSTRUCTIONS = {2: (77, 53), 4: (394, 253), 6: (778, 581)}
+# Rounding grows with the root of the input channels. Up to these it stays well within tolerance.
+_MAX_INPUTS = {2: math.inf, 4: 2048, 6: 1024}
 
 
 class Layer(NamedTuple):
@@ -77,9 +80,11 @@ def reference(x: NDArray[Any], w: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def choose(layer: Layer, caches: neon.Caches) -> str:
-    """The variant that should be fastest. `im2col` does the work of `direct` and a copy besides."""
-    costs = {"direct": _direct_cost(layer, caches)}
-    costs |= {name: _winograd_cost(layer, tile, caches) for name, tile in _TILES.items()}
+    """The variant that should be fastest, by an estimate of its instructions and its waits."""
+    costs = {"direct": _direct_cost(layer, caches), "im2col": _im2col_cost(layer, caches)}
+    for name, tile in _TILES.items():
+        if layer.inputs <= _MAX_INPUTS[tile]:
+            costs[name] = _winograd_cost(layer, tile, caches)
     return min(costs, key=costs.__getitem__)
 
 
@@ -89,7 +94,7 @@ def _products_cost(count: int, rows: int, depth: int, columns: int, streamed: bo
     vectors = neon.divide_up(columns, 4)
     panels = neon.divide_up(columns, neon.PANEL_COLUMNS)
     # For each panel: a call, each tile's loads and stores, and the loop.
-    per_row = 6 * panels + depth * (vectors + 0.55 * panels)
+    per_row = (8 + depth % 4) * panels + depth * (vectors + 0.55 * panels)
     return count * (80 * panels + rows * per_row)
 
 
@@ -103,6 +108,13 @@ def _direct_cost(layer: Layer, caches: neon.Caches) -> float:
     # The border skips the part of the filter that lies in the padding.
     used = (3 * height - 2) * (3 * width - 2) / max(9 * height * width, 1)
     return used * _products_cost(3, height * width, 3 * inputs, outputs, streamed)
+
+
+def _im2col_cost(layer: Layer, caches: neon.Caches) -> float:
+    pixels, window = layer.height * layer.width, 9 * layer.inputs
+    streamed = _streamed(layer.packed_floats(9), caches)
+    copies = pixels * (70 + window / 4)
+    return copies + _products_cost(1, pixels, window, layer.outputs, streamed)
 
 
 def _winograd_cost(layer: Layer, tile: int, caches: neon.Caches) -> float:

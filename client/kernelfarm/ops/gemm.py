@@ -17,6 +17,9 @@ MAX_THREADS = 256
 _MAX_BLOCK_ROWS = 240
 # Each block of a is copied once for this many columns, which makes the copy negligible.
 _MAX_BLOCK_COLUMNS = 1024
+# With one tile of rows, b is read once, in place, and memory sets the pace. Going across this many
+# of its rows at a time costs instructions, but is a walk that the TLB and prefetchers can follow.
+_STREAMED_DEPTH = 32
 
 
 class Blocks(NamedTuple):
@@ -60,6 +63,8 @@ def gemm(a: Any, b: Any, *, variant: str | None = None, threads: int = 1) -> Cal
 
 def blocks_for(m: int, n: int, k: int, caches: neon.Caches) -> Blocks:
     depth = caches.block_depth(k)
+    if m <= neon.TILE_ROWS and n > neon.PANEL_COLUMNS and k > caches.rows_in_l2(n):
+        depth = min(depth, _STREAMED_DEPTH)
     rows = min(caches.rows_in_l2(depth), _MAX_BLOCK_ROWS)
     return Blocks(
         rows=neon.even_block(m, rows, unit=20),  # whole tiles on both ABIs

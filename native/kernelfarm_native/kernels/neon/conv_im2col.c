@@ -1,7 +1,7 @@
 // 3x3 convolution, step 2: copy each output's 3 x 3 x inputs window into a row of a matrix, and
 // the convolution is one GEMM. The copy is nine times the image, so it is made a block at a time
 // and used while it is still in cache. In return the micro-kernel gets long runs of full tiles,
-// which pays when there are few input channels.
+// which pays when few input channels feed many outputs.
 //
 // Build with panel.c.
 #include <string.h>

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from neon_cases import (
+    assert_close,
+    both_abis,
+    instructions,
+    normal,
+    run,
+    run_altered,
+    sweep_kernel,
+)
+
+import kernelfarm as kf
+from kernelfarm.calls import Target
+from kernelfarm.ops.gemm import blocks_for
+from kernelfarm.ops.neon import Caches
+
+VARIANTS = kf.ops.VARIANTS["gemm"]
+
+
+def check(farm, m, n, k, abi="arm64-v8a", **choices):
+    a, b = normal(m, k), normal(k, n, seed=1)
+    result = run(farm, kf.ops.gemm(a, b, **choices), abi)
+    assert_close(result.outputs[0], a.astype(np.float64) @ b)
+
+
+@both_abis
+@pytest.mark.parametrize("guard_before", [0, 1])
+def test_below_on_and_above_every_edge(farm, abi, guard_before):
+    checked = run(farm, sweep_kernel("gemm.c", "panel.c", "pool.c")(guard_before), abi).value
+    assert checked == 21 * 18 * 7 * len(VARIANTS) + 7 * 8 * 5 * 4 + 5 * 4 * 10 * 2
+
+
+@both_abis
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_random_shapes(farm, variant, abi):
+    for m, n, k in np.random.default_rng(list(f"{variant}{abi}".encode())).integers(1, 70, (3, 3)):
+        check(farm, m, n, k, abi, variant=variant)
+
+
+@both_abis
+@pytest.mark.parametrize(
+    "shape", [(245, 35, 530), (7, 1030, 9), (9, 3, 2100), (0, 5, 5), (5, 0, 5), (5, 5, 0)], ids=str
+)
+def test_the_planned_blocks_and_empty_sides(farm, shape, abi):
+    check(farm, *shape, abi)
+
+
+@both_abis
+@pytest.mark.parametrize("shape", [(101, 37, 40), (13, 150, 600), (1, 1, 1)], ids=str)
+def test_threads(farm, shape, abi):
+    check(farm, *shape, abi, threads=3)
+
+
+def test_the_pool_runs_its_parts_at_once(farm):
+    setup = sweep_kernel("pool_meeting.c", "pool.c", entry="pool_start")(4)
+    meet = sweep_kernel("pool_meeting.c", "pool.c", entry="hold_meetings")
+    assert run(farm, meet(4, 50, setup=setup)).value == 50
+
+
+def test_each_step_of_the_ladder_saves_instructions(farm):
+    a, b = normal(60, 64), normal(64, 64)
+    *steps, blocked = [instructions(farm, kf.ops.gemm(a, b, variant=v)) for v in VARIANTS]
+    assert steps == sorted(set(steps), reverse=True)
+    assert blocked < 1.01 * steps[-1]  # its gain is in cache misses, which a count cannot show
+
+
+def test_the_default_takes_under_1_25_instructions_an_fmla(farm):
+    a = normal(256, 256)
+    assert 1 < instructions(farm, kf.ops.gemm(a, a)) / (256**3 / 4) < 1.25
+
+
+@pytest.mark.parametrize(("l1", "l2"), [(16, 128), (32, 256), (64, 512), (128, 8192)])
+def test_blocks_fit_the_caches_that_the_device_reports(l1, l2):
+    attributes = {"l1d_bytes": str(l1 << 10), "l2_bytes": str(l2 << 10)}
+    blocks = blocks_for(4000, 4000, 4000, Caches.of(Target("android", attributes, kf.Options())))
+    assert l1 << 8 < blocks.depth * 16 * 4 <= l1 << 9
+    assert blocks.rows * blocks.depth * 4 <= l2 << 9
+
+
+def test_the_check_catches_a_small_error(farm, monkeypatch, tmp_path):
+    call = kf.ops.gemm(normal(9, 9), normal(9, 9), variant="naive")
+    bug = ("gemm_naive.c", "= sum;", "= sum * 1.0002f;")
+    assert run_altered(farm, call, monkeypatch, tmp_path, *bug).error.kind == "mismatch"
+
+
+def test_the_check_allows_for_outputs_that_cancel(farm):
+    a, b = normal(6, 20), normal(20, 6)
+    result = run(farm, kf.ops.gemm(np.hstack([a, a]), np.vstack([b, -b])))
+    assert 0 < np.abs(result.outputs[0]).max() < 1e-5
+
+
+def test_refusals():
+    a = np.ones((2, 3), np.float32)
+    with pytest.raises(ValueError, match=r"a is \(2, 3\) and b is \(2, 3\)"):
+        kf.ops.gemm(a, a)
+    with pytest.raises(ValueError, match=r"b is \(3,\)"):
+        kf.ops.gemm(a, a[0])
+    with pytest.raises(TypeError, match="b as float32, not float16"):
+        kf.ops.gemm(a, a.T.astype(np.float16))
+    with pytest.raises(ValueError, match="no variant 'best'"):
+        kf.ops.gemm(a, a.T, variant="best")
+    with pytest.raises(ValueError, match="1 to 256 threads, not 0"):
+        kf.ops.gemm(a, a.T, threads=0)
+    with pytest.raises(ValueError, match="naive variant has one thread"):
+        kf.ops.gemm(a, a.T, variant="naive", threads=2)
