@@ -93,8 +93,15 @@ def test_a_finding_names_the_users_file_and_the_argument(farm, scale):
     call = call_of(scale, np.ones(20, np.float32), skipped=1)
     result = farm.run(call, device="ascend950", check=False)
     (finding,) = (f for f in result.findings if f.severity == "error")
-    assert (finding.kind, finding.file, finding.line) == ("uninitialized", "缩放 kernel.cpp", 23)
+    assert (finding.kind, finding.file, finding.line) == ("uninitialized", "缩放 kernel.cpp", 21)
     assert "bytes 76 to 79 of argument 2 (y)" in finding.message
+
+
+def test_a_gap_in_an_output_is_a_warning(farm, scale):
+    tiling = np.array((8, 1, 0), TILING)[()]
+    call = scale(np.ones(8, np.float32), kf.out(9, np.float32), None, tiling)
+    (gap,) = (f for f in farm.run(call, device="ascend950").findings if f.severity == "warning")
+    assert (gap.kind, gap.line, "bytes 32 to 35" in gap.message) == ("uninitialized", 23, True)
 
 
 def test_an_over_read_can_be_allowed(farm, scale):

@@ -60,8 +60,7 @@ def test_padded_rows_in(farm, how, rows, count, gap, ub_gap, left, right):
     pieces = []
     for row in range(rows):
         values = X[row * (count + gap) :][:count]
-        filler = values[0] if how == PAD and left + right == 0 else 7
-        padded = np.pad(values, (left, width - left - count), constant_values=filler)
+        padded = np.pad(values, (left, width - left - count), constant_values=7)
         pieces.append((row * (width + 16 * ub_gap), padded))
     check(farm, how, True, [rows, 2 * count, 2 * gap, ub_gap, left, right], pieces)
 
@@ -78,6 +77,10 @@ def test_exact_rows_out(farm, how, rows, count, ub_gap, gap):
     pitch = count if how == COMPACT else round_up(count) + 16 * ub_gap
     pieces = [(row * (count + gap), X[row * pitch :][:count]) for row in range(rows)]
     check(farm, how, False, [rows, 2 * count, ub_gap, 2 * gap], pieces)
+
+
+def test_without_a_value_the_first_element_fills_the_block(farm):
+    check(farm, PAD, True, [1, 6, 0, 0, 0, 0, 1], [(0, [*X[:3], *[X[0]] * 13])])
 
 
 def test_a_negative_stride_repeats_a_row(farm):

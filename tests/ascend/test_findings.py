@@ -39,7 +39,7 @@ def hazards(result):
 def test_findings_are_at_their_lines(farm, file, name, marks):
     result = run(farm, name, file)
     assert {(f.kind, f.file, f.line) for f in hazards(result)} == marks, result.error
-    if any(kind != "truncated_copy" for kind, _, _ in marks):
+    if marks and name not in ("a_short_copy", "an_unwritten_tail"):
         assert result.error.kind == "hazard"
     else:
         assert result.state == "succeeded", result.error

@@ -20,7 +20,9 @@ def place_of(name):
     return f"system.asc:{next(n for n, line in enumerate(lines, 1) if f'CASE({name},' in line)}"
 
 
-@pytest.mark.parametrize("name", ["scalar_calls", "scalar_atomics", "pipe_resources"])
+@pytest.mark.parametrize(
+    "name", ["scalar_calls", "progressions", "scalar_atomics", "pipe_resources"]
+)
 def test_the_kernels_own_assertions_hold(farm, name):
     result = run(farm, name)
     assert result.state == "succeeded", result.error

@@ -23,7 +23,11 @@ SEVERITIES = {
     "invalid_argument": pb.SEVERITY_ERROR,
     "truncated_copy": pb.SEVERITY_WARNING,
 }
-_MILD = {"uninitialized": pb.SEVERITY_WARNING, "core_overlap": pb.SEVERITY_ADVICE}
+_MILD = {
+    "uninitialized": pb.SEVERITY_WARNING,
+    "core_overlap": pb.SEVERITY_ADVICE,
+    "queue_misuse": pb.SEVERITY_ADVICE,
+}
 TRACKED_KINDS = frozenset({"race", "uninitialized", "core_overlap"})
 """The kinds that cost time to look for. The runtime skips that work if a job ignores them all."""
 

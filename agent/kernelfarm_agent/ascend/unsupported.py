@@ -18,7 +18,7 @@ _SIMT_NAMES = re.compile(
     r"|asc_(syncthreads|threadfence|shfl|ballot|activemask|ldc|stcg|stwt)\w*|cooperative_groups"
 )
 _HIGH_LEVEL_CALLS = """
-    Acos Acosh AdjustSoftMaxRes AntiQuantize Arange ArithProgression AscendAntiQuant AscendDequant
+    Acos Acosh AdjustSoftMaxRes AntiQuantize AscendAntiQuant AscendDequant
     AscendQuant Asin Asinh Atan Atanh BatchNorm BitwiseAnd BitwiseNot BitwiseOr BitwiseXor BroadCast
     Broadcast Ceil Clamp ClampMax ClampMin Cos Cosh CumSum DeepNorm Dequantize Digamma DropOut Erf
     Erfc FasterGelu FasterGeluV2 Floor Fma Fmod Frac GeGLU Gelu GroupNorm Hccl Hypot IsFinite IsInf
@@ -36,7 +36,7 @@ _HIGH_LEVEL_NAMES = re.compile(
 )
 _OLDER_CHIPS = re.compile(
     r"Proposal(Concat|Extract)|RpSort16|MrgSort4|VectorPadding|GetReduceRepeatMaxMinSpr"
-    r"|GetReduceMaxMinCount|CheckLocalMemoryIA"
+    r"|GetReduceMaxMinCount|CheckLocalMemoryIA|asc_(add|sub|mul|div)_sync"
 )
 _HIDDEN_REGISTERS = re.compile(r"asc_get_(status|phy_stack_base|sys_virtual_base|smmu_tag_version)")
 _LAYOUTS = re.compile(

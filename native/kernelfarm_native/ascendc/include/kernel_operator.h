@@ -9,6 +9,7 @@
 #include "kfsim/launch.h"
 #include "kfsim/numbers.h"
 #include "kfsim/pipe.h"
+#include "kfsim/progression.h"
 #include "kfsim/std.h"
 #include "kfsim/sync.h"
 #include "kfsim/system.h"

@@ -109,6 +109,7 @@ struct Block : Core {
   Knowledge others;
   Flag flags[kPipeCount][kPipeCount][kFlagIds];
   uint32_t early_waits = 0;
+  bool uses_flags = false;
   std::array<MutexState, 32> mutexes;
   std::map<AscendC::HardEvent, uint8_t> event_ids;
 

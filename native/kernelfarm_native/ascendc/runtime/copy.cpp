@@ -26,7 +26,7 @@ void check_row_count(uint32_t rows, const char* api, Site site) {
          "%s takes a blockCount of at most %u, not %u. Split the copy.", api, kMaxRows, rows);
 }
 
-// The manual's rules for what surrounds a row in UB.
+// With no padding asked for and no value given, a row is filled up with its first element.
 void move_padded_row(Transfer& transfer, const UbView& ub, uint64_t ub_offset, int64_t gm_offset,
                      uint64_t size_bytes, const Padding& padding) {
   const auto& preset = block().pad_value;
@@ -34,9 +34,7 @@ void move_padded_row(Transfer& transfer, const UbView& ub, uint64_t ub_offset, i
   const uint64_t used_bytes = padding.left_bytes + size_bytes;
   transfer.pad(ub_offset, padding.left_bytes, value, padding.element_bytes);
   transfer.move(ub_offset + padding.left_bytes, gm_offset, size_bytes);
-  if (padding.left_bytes + padding.right_bytes == 0 && !(preset && !padding.has_value)) {
-    value = ub.data() + ub_offset;
-  }
+  if (!value && padding.left_bytes + padding.right_bytes == 0) value = ub.data() + ub_offset;
   transfer.pad(ub_offset + used_bytes, whole_blocks(used_bytes + padding.right_bytes) - used_bytes,
                value, padding.element_bytes);
 }

@@ -64,6 +64,7 @@ void raise_flag(pipe_t source, pipe_t target, int32_t id, Site site) {
            flag_text("SetFlag", from, to, id).c_str(), place(flag.signal.site).c_str(),
            flag_text("WaitFlag", from, to, id).c_str());
   }
+  block().uses_flags = true;
   flag.signal = set(from, site, 0, id);
   if (const auto waiter = std::exchange(flag.early_wait, std::nullopt)) {
     --block().early_waits;

@@ -99,6 +99,16 @@ UbView alloc_tensor(Queue& queue, Site site) {
 
 bool enqueue(Queue& queue, const UbView& view, Route route, Site site) {
   begin_call(site);
+  const bool own = view.leased && view.slot - queue.first_slot < queue.buffers;
+  if (Slot* again = own ? &block().slots[view.slot - 1] : nullptr;
+      again && again->state == Slot::kQueued) {
+    report_on(block().block, Fault::kQueueMisuse, site,
+              "EnQue is given a tensor that has been in the queue since " + place(again->site) +
+                  ". Call it once, after the last write to the tensor.",
+              block().uses_flags);
+    again->signal = set(pipe_of(route.producer, site), site, kFromQueue);
+    return false;
+  }
   Slot* slot = held_slot(queue, view, "EnQue", site);
   if (!slot) stop_at_finding(site);
   if (queue.depth > 0 && queue.queued >= queue.depth) {

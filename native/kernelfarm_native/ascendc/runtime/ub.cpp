@@ -194,9 +194,12 @@ bool check_access(const UbView& view, uint64_t size_bytes, Site site, const char
   if (view.leased) {
     const Slot& slot = block().slots[view.slot - 1];
     if (slot.state == Slot::kFree) {
-      report(Fault::kQueueMisuse, site,
-             "%s uses a tensor that was freed at %s. Call FreeTensor after its last use.", api,
-             place(slot.site).c_str());
+      // A kernel with flags of its own may use a queue as a mere allocator. The race check judges
+      // it.
+      report_on(block().block, Fault::kQueueMisuse, site,
+                std::string(api) + " uses a tensor that was freed at " + place(slot.site) +
+                    ", so its queue no longer orders it. Call FreeTensor after its last use.",
+                block().uses_flags);
     }
   }
   if (view.offset % alignment_bytes != 0) {
