@@ -106,7 +106,27 @@ def roofline(variants: Sequence[Variant]) -> Chart | None:
         corner = Mark(x.at(peak / max(roofs.values())), y.at(peak), f"{peak:,.0f} GFLOP/s")
         lines.append((corner, Mark(RIGHT, y.at(peak))))
     marks = [Mark(x.at(point.x), y.at(point.y), point.text, point.title) for point in points]
-    return Chart(origin, x, y, marks, lines)
+    return Chart(origin, x, y, _joined(marks), lines)
+
+
+def _joined(marks: Sequence[Mark]) -> list[Mark]:
+    """Numbers that would hide each other share one mark."""
+    groups: list[list[Mark]] = []
+    for mark in marks:
+        near = (g for g in groups if math.hypot(g[0].x - mark.x, g[0].y - mark.y) < 9)
+        if group := next(near, None):
+            group.append(mark)
+        else:
+            groups.append([mark])
+    return [
+        Mark(
+            group[0].x,
+            group[0].y,
+            " ".join(mark.text for mark in group[:4]) + "…" * (len(group) > 4),
+            "\n".join(mark.title for mark in group),
+        )
+        for group in groups
+    ]
 
 
 def distributions(variants: Sequence[Variant]) -> Chart | None:
@@ -115,28 +135,33 @@ def distributions(variants: Sequence[Variant]) -> Chart | None:
     for number, variant in enumerate(variants, start=1):
         timing, launch = variant.result.timing, longest_launch(variant.result)
         if launch:
-            origin, times_us = "simulated", [core.duration_us for core in launch.cores]
+            slowest_us = max((core.duration_us for core in launch.cores), default=0) or 1
+            origin, values = "simulated", [100 * c.duration_us / slowest_us for c in launch.cores]
         else:
-            times_us = timing.samples_us if timing and timing.origin == "measured" else []
-        if variant.verdict != "failed" and (times_us := sorted(t for t in times_us if t > 0)):
-            strips.append((number, variant, times_us))
+            values = timing.samples_us if timing and timing.origin == "measured" else []
+        if variant.verdict != "failed" and (values := sorted(t for t in values if t > 0)):
+            strips.append((number, variant, values))
     if not strips:
         return None
     strips = strips[:_MOST_STRIPS]
-    ends = [times_us[end] for *_, times_us in strips for end in (0, -1)]
-    title = "each core's duration, us" if origin == "simulated" else "each sample, us a call"
-    x = Axis.around(title, ends, LEFT, RIGHT, 1.02 * (max(ends) / min(ends)) ** 0.04)
+    ends = [values[end] for *_, values in strips for end in (0, -1)]
+    if origin == "simulated":
+        low = min(min(ends), 90) - 2
+        x = Axis("each core's duration, in % of the slowest's", low, 102, LEFT, RIGHT, log=False)
+    else:
+        margin = 1.02 * (max(ends) / min(ends)) ** 0.04
+        x = Axis.around("each sample, in us a call", ends, LEFT, RIGHT, margin)
     height = (BOTTOM - TOP) / len(strips)
     reach = min(height * 0.35, 24)
     chart = Chart(origin, x, None, [])
-    for row, (number, variant, times_us) in enumerate(strips):
-        middle, median = round(TOP + height * (row + 0.5), 1), float(np.median(times_us))
+    for row, (number, variant, values) in enumerate(strips):
+        middle, median = round(TOP + height * (row + 0.5), 1), float(np.median(values))
         chart.rows.append(Mark(LEFT - 16, middle, str(number), str(variant.name)))
         # Evenly spaced ranks keep the shape and both extremes. The golden ratio scatters them.
-        ranks = np.linspace(0, len(times_us) - 1, min(len(times_us), _MOST_SAMPLES))
+        ranks = np.linspace(0, len(values) - 1, min(len(values), _MOST_SAMPLES))
         for index, rank in enumerate(ranks.round().astype(int).tolist()):
             offset = ((index * 0.618034 + 0.5) % 1 - 0.5) * 1.6 * reach
-            chart.marks.append(Mark(x.at(times_us[rank]), round(middle + offset, 1)))
+            chart.marks.append(Mark(x.at(values[rank]), round(middle + offset, 1)))
         chart.lines.append((Mark(x.at(median), middle - reach), Mark(x.at(median), middle + reach)))
     return chart
 

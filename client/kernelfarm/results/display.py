@@ -21,10 +21,18 @@ _STYLES = {"error": "red", "warning": "yellow", "advice": "cyan"}
 
 def table(*headers: str, title: str | None = None) -> Table:
     """A header that starts with `>` is for figures, which align right."""
-    made = Table(title=Text(title) if title else None, title_justify="left", box=box.SIMPLE_HEAD)
+    made = Table(
+        title=Text(title, no_wrap=True, overflow="ignore") if title else None,
+        title_justify="left",
+        box=box.SIMPLE_HEAD,
+        padding=(0, 0, 0, 1),
+        pad_edge=False,
+    )
     for header in headers:
-        justify = "right" if header.startswith(">") else "left"
-        made.add_column(header.removeprefix(">"), justify=justify, overflow="fold")  # type: ignore[arg-type]
+        if header.startswith(">"):
+            made.add_column(header[1:], justify="right", overflow="fold", no_wrap=True)
+        else:
+            made.add_column(header, overflow="fold")
     return made
 
 

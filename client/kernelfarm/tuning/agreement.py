@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from kernelfarm.results.result import Result
-from kernelfarm_protos import pb
+from kernelfarm_protos import pb, tensors
 
 _TOLERANCE = 1e-3
 """As a share of the largest output. Variants add in different orders, so it has to be loose."""
@@ -50,7 +49,7 @@ def _difference(what: str, actual: NDArray[Any], expected: NDArray[Any]) -> str 
     if not whole:
         sizes = (np.abs(wanted[block].astype(wide)) for block in blocks)
         largest = max((s.max(where=np.isfinite(s), initial=0) for s in sizes), default=0)
-        tolerance = max(_TOLERANCE, 4 * float(ml_dtypes.finfo(expected.dtype).eps)) * largest
+        tolerance = max(_TOLERANCE, 4 * tensors.epsilon(expected.dtype)) * largest
     for block in blocks:
         a, b = got[block], wanted[block]
         close = a == b if whole else np.isclose(a.astype(wide), b.astype(wide), 0, tolerance, True)

@@ -123,7 +123,7 @@ def _estimate(
         return None, 0
     if cost.exact or name == baseline:
         speedup = base.value / cost.value
-        return Estimate(speedup, (speedup, speedup)), 0
+        return Estimate(speedup, (speedup, speedup), exact=True), 0
     ratios = _ratios(baseline, name, jobs)
     return (estimate(ratios) if ratios else None), len(ratios)
 

@@ -78,6 +78,7 @@ def comparison_summary(comparison: Comparison) -> Group:
         if error := variant.result.error:
             head = f"{variant.name} failed ({error.kind}): "
             notes.append(Text.assemble((head, "bold red"), error.message))
+            continue
         warnings = (f for f in variant.result.findings if f.severity == "warning")
         notes += [Text.assemble(f"{variant.name}: ", finding_text(f)) for f in warnings]
     return Group(made, *notes, *(Text(note, "yellow") for note in caveats(comparison)))

@@ -13,4 +13,6 @@ def load(path: PathLike) -> Result | Comparison | Sweep:
     with archive.read(path) as (kind, document, results):
         if kind == "result":
             return results[0]
-        return {"comparison": Comparison._restore, "sweep": Sweep._restore}[kind](document, results)
+        if kind == "comparison":
+            return Comparison._restore(document, results)
+        return Sweep._restore(document, results)

@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import math
+import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -22,7 +23,8 @@ class Space:
         self.values = {name: _choices(name, choices) for name, choices in values.items()}
         self.sizes = [len(choices) for choices in self.values.values()]
         self.size = math.prod(self.sizes)
-        listed = [constraints] if callable(constraints) else list(constraints)
+        one = callable(constraints) or isinstance(constraints, str)
+        listed: Any = [constraints] if one else constraints
         self._constraints = [(check, self._names_taken_by(check)) for check in listed]
 
     def params(self, point: Point) -> dict[str, Any]:
@@ -65,5 +67,5 @@ def _choices(name: str, values: Iterable[Any]) -> list[Any]:
     if isinstance(values, set | frozenset):
         choices.sort(key=repr)  # a set's order changes between processes, and a seed must not
     # Arrays and the like are told apart by identity, since their text may be cut short.
-    plain = int | float | str | tuple
+    plain = (numbers.Number, str, tuple)
     return list({repr(c) if isinstance(c, plain) else id(c): c for c in choices}.values())

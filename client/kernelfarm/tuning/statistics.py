@@ -26,13 +26,14 @@ class Estimate:
     speedup: float
     interval: tuple[float, float] | None
     """None with too few rounds."""
+    exact: bool = False
 
     @property
     def verdict(self) -> str:
         if self.interval is None:
             return "same"
         low, high = self.interval
-        margin = 1.0 if low == high else SMALLEST_DIFFERENCE
+        margin = 1.0 if self.exact else SMALLEST_DIFFERENCE
         if low > 1 and self.speedup >= margin:
             return "faster"
         return "slower" if high < 1 and self.speedup <= 1 / margin else "same"

@@ -28,7 +28,7 @@ from kernelfarm.tuning.search import Grid, Search, Strategy
 from kernelfarm.tuning.space import Point, Space
 from kernelfarm.tuning.trials import Best, Sweep, Trial, brief, label, plain, rankings, trial_of
 from kernelfarm_protos import pb, selectors
-from kernelfarm_protos.limits import MAX_CALLS
+from kernelfarm_protos.limits import DEFAULT_TIMEOUT_S, MAX_CALLS
 
 if TYPE_CHECKING:
     from kernelfarm.farm import Farm
@@ -210,7 +210,8 @@ class _Run:
     def _setting(self) -> bytes:
         """All that decides a trial's outcome, besides its call."""
         options = encode_options(replace(self._options, priority=0, max_wait_s=None), Contents())
-        spec = pb.JobSpec(selector=self._selector, timeout_s=self._plan.timeout_s, options=options)
+        timeout_s = self._plan.timeout_s or DEFAULT_TIMEOUT_S
+        spec = pb.JobSpec(selector=self._selector or "", timeout_s=timeout_s, options=options)
         return spec.SerializeToString(deterministic=True)
 
     def _key(self, call: Call) -> str:

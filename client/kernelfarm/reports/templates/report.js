@@ -38,8 +38,9 @@ class Timeline {
     this.start = 0;
     [this.one, this.all] = figure.querySelectorAll("canvas");
     this.all.hidden = this.cores.length === 1;
-    this.lane = Math.max(1, Math.min(5, Math.floor(56 / this.cores.length)));
-    this.row = this.lane * PIPES.length + (this.lane > 1 ? 3 : 0);
+    // The lower canvas has a band for each pipe, and in it a row for each core.
+    this.row = Math.max(1, Math.min(8, Math.floor(48 / this.cores.length)));
+    this.band = this.row * this.cores.length + 6;
     this.select = figure.querySelector("select");
     for (const [core] of this.cores) this.select.add(new Option(`core ${core}`));
     this.select.onchange = () => this.draw();
@@ -94,8 +95,8 @@ class Timeline {
 
   under(event) {
     const single = event.target === this.one;
-    const index = single ? this.select.selectedIndex : Math.floor(event.offsetY / this.row);
-    const pipe = Math.floor(single ? (event.offsetY - AXIS) / LANE : (event.offsetY % this.row) / this.lane);
+    const index = single ? this.select.selectedIndex : Math.floor((event.offsetY % this.band) / this.row);
+    const pipe = Math.floor(single ? (event.offsetY - AXIS) / LANE : event.offsetY / this.band);
     const [core, spans] = this.cores[index] ?? [null, []], time = this.time(event);
     const covers = (slack) => (s) => s.pipe === pipe && s.start - slack <= time && time <= s.start + s.length + slack;
     return { index, core, span: spans.find(covers(0)) ?? spans.find(covers(2 / this.scale)) };
@@ -133,7 +134,7 @@ class Timeline {
     return pen;
   }
 
-  paint(pen, spans, top, lane, gap, colours) {
+  paint(pen, spans, top, lane, height, colours) {
     const scale = this.scale;
     for (const span of spans) {
       if (span.start > this.start + this.length || span.start + span.length < this.start) continue;
@@ -141,10 +142,10 @@ class Timeline {
       const width = Math.min(span.start + span.length - this.start, this.length) * scale - left;
       const y = top + span.pipe * lane;
       pen.fillStyle = colours[span.pipe];
-      pen.fillRect(GUTTER + left, y, width > 4 ? width - 1 : width, lane - gap);
-      if (lane === LANE && width > 12 + 6.5 * span.label[1].length) {
+      pen.fillRect(GUTTER + left, y, width > 4 ? width - 1 : width, height);
+      if (height > 12 && width > 12 + 6.5 * span.label[1].length) {
         pen.fillStyle = "#000";
-        pen.fillText(span.label[1], GUTTER + left + 5, y + (lane - gap) / 2);
+        pen.fillText(span.label[1], GUTTER + left + 5, y + height / 2);
       }
     }
   }
@@ -165,16 +166,17 @@ class Timeline {
     }
     pen.fillStyle = quiet;
     PIPES.forEach((pipe, lane) => pen.fillText(pipe, 0, AXIS + (lane + 0.45) * LANE));
-    this.paint(pen, this.cores[chosen][1], AXIS, LANE, 3, colours);
+    this.paint(pen, this.cores[chosen][1], AXIS, LANE, LANE - 3, colours);
 
-    pen = this.pen(this.all, this.row * this.cores.length);
-    pen.fillStyle = colour("ink");
-    pen.fillRect(GUTTER - 8, chosen * this.row, 5, this.lane * PIPES.length);
-    this.cores.forEach(([core, spans], index) => {
+    pen = this.pen(this.all, this.band * PIPES.length);
+    PIPES.forEach((pipe, lane) => {
       pen.fillStyle = quiet;
-      const y = index * this.row;
-      if (this.row > 12 || index % 8 === 0) pen.fillText(`core ${core}`, 0, y + 6);
-      this.paint(pen, spans, y, this.lane, 0, colours);
+      pen.fillText(pipe, 0, (lane + 0.5) * this.band - 3);
+      pen.fillStyle = colour("ink");
+      pen.fillRect(GUTTER - 10, lane * this.band + chosen * this.row, 7, Math.max(this.row, 2));
+    });
+    this.cores.forEach(([, spans], index) => {
+      this.paint(pen, spans, index * this.row, this.band, this.row - (this.row > 3), colours);
     });
     this.figure.querySelector("output").textContent =
       `${this.start.toFixed(digits + 1)} to ${(this.start + this.length).toFixed(digits + 1)} us`;

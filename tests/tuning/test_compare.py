@@ -1,0 +1,108 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from chores import CRASH, ROUNDING, WRONG, X, chore
+
+import kernelfarm as kf
+from kernelfarm.tuning import comparing
+
+
+def verdicts(comparison):
+    return {name: variant.verdict for name, variant in comparison.items()}
+
+
+def test_hardware_variants_share_a_job_and_get_intervals(measured):
+    assert verdicts(measured) == {
+        "four": "same",
+        "one": "faster",
+        "sixteen": "slower",
+        "wrong": "failed",
+    }
+    assert len({variant.result.job for variant in measured.values()}) == 1
+    one = measured["one"]
+    assert 1 < one.interval[0] < one.speedup < one.interval[1]
+    assert one.rounds >= 8
+    assert one.result.timing.origin == "measured"
+    np.testing.assert_array_equal(one.result.outputs[0], 2 * X)
+
+
+def test_a_wrong_variant_has_no_speedup_and_never_wins(measured):
+    assert measured["wrong"].result.error.kind == "mismatch"
+    assert measured["wrong"].speedup is None
+    assert measured.best.name == "one"
+
+
+def test_simulated_times_compare_exactly(simulated):
+    assert verdicts(simulated) == {"naive": "same", "again": "same", "tuned": "faster"}
+    naive, tuned = (simulated[name].result.timing.median_us for name in ("naive", "tuned"))
+    assert simulated["tuned"].interval == (naive / tuned, naive / tuned)
+    assert simulated["again"].speedup == 1
+
+
+def test_instruction_counts_compare_exactly_and_are_never_shown_as_times(farm):
+    comparison = farm.compare({"a": chore(100), "b": chore(100), "c": chore(101)}, device="qemu")
+    assert verdicts(comparison) == {"a": "same", "b": "same", "c": "slower"}
+    a, c = (comparison[name].result.counters["instructions"] for name in "ac")
+    assert comparison["c"].speedup == a / c > 0.98
+    assert f"{c:,} instructions" in str(comparison)
+    assert "emulated" in str(comparison)
+    assert " us" not in str(comparison)
+
+
+def test_when_the_first_fails_the_next_is_the_baseline(farm):
+    comparison = farm.compare({"a": chore(1, CRASH), "b": chore(2), "c": chore(1)}, device="qemu")
+    assert verdicts(comparison) == {"a": "failed", "b": "same", "c": "faster"}
+    assert "the baseline is b" in str(comparison)
+    assert json.loads(json.dumps(comparison.to_json()))["baseline"] == "b"
+
+
+def test_variants_without_expect_must_agree_with_the_first(farm):
+    calls = {
+        "first": chore(9, checked=False),
+        "rounds": chore(5, ROUNDING, checked=False),
+        "wrong": chore(1, WRONG, checked=False),
+        "other input": chore(7, x=X + 1, checked=False),
+    }
+    comparison = farm.compare(calls, device="qemu")
+    assert [v.checked_by for v in comparison.values()] == [None, "baseline", "baseline", None]
+    assert "output 0[255] is 511.0, not 510.0" in comparison["wrong"].result.error.message
+    assert comparison.best.name == "rounds"
+    assert "Not checked, for want of expect(): first, other input" in str(comparison)
+    assert farm.compare(calls, device="qemu", cross_check=False).best.name == "wrong"
+
+
+def test_a_checked_variant_outranks_an_unchecked_first(farm):
+    comparison = farm.compare({"a": chore(1, WRONG, checked=False), "b": chore(2)}, device="qemu")
+    assert verdicts(comparison) == {"a": "failed", "b": "same"}
+
+
+def test_an_open_verdict_gets_more_rounds_up_to_a_limit(farm, measured, monkeypatch):
+    base, jobs = measured["four"].result, []
+
+    def scripted(farm, calls, *_):
+        jobs.append(list(calls))
+        times = {"a": [1.0] * 12, "clear": np.linspace(2, 3, 12), "noisy": [0.7, 1.4] * 6}
+        timings = {
+            name: replace(base.timing, samples_us=list(times[name]), sample_rounds=[*range(12)])
+            for name in calls
+        }
+        sent = {name: call._encode(None).message for name, call in calls.items()}
+        return {name: replace(base, timing=timing) for name, timing in timings.items()}, sent
+
+    monkeypatch.setattr(comparing, "_run", scripted)
+    comparison = farm.compare(dict.fromkeys(["a", "clear", "noisy"], chore()))
+    assert jobs[:3] == [["a", "clear", "noisy"], ["noisy", "a"], ["a", "noisy"]]
+    assert (comparison["clear"].verdict, comparison["clear"].rounds) == ("slower", 12)
+    assert comparison["noisy"].verdict == "same"
+    assert comparison["noisy"].rounds == comparing.MOST_ROUNDS
+
+
+def test_bad_requests_say_what_is_wrong(farm):
+    with pytest.raises(kf.JobFailed, match=r"(?s)no_device.*qemu"):
+        farm.compare({"a": chore()}, device="qmeu")
+    with pytest.raises(TypeError, match="mapping"):
+        farm.compare([chore()])
+    with pytest.raises(ValueError, match="1 to 256 variants"):
+        farm.compare({})
