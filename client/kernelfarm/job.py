@@ -4,6 +4,7 @@ import contextlib
 import queue
 import threading
 import time
+import warnings
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -116,8 +117,9 @@ class Job:
     def _results(self, timeout: float | None = None) -> list[Result]:
         """One result for each call."""
         try:
-            for _ in self._follow(len(self._log), timeout):
-                pass
+            for event in self._follow(len(self._log), timeout):
+                if event.queued.stalled and event is self._log[-1]:
+                    warnings.warn(f"job {self.id} waits: {event.queued.reason}", stacklevel=3)
         except FarmError as error:
             if error.code != "DEADLINE_EXCEEDED":
                 raise

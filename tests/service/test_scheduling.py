@@ -70,10 +70,18 @@ def test_a_job_waits_for_an_unplugged_phone(store):
     phone = agent.state.devices.pop()
     agent.heartbeat()
     job = store.submit()
-    assert "offline" in store.info(job).reason
+    assert "offline" in store.info(job).reason and store.events(job)[0].queued.stalled
     agent.state.devices.append(phone)
     agent.heartbeat()
     assert store.state(job) == "running"
+
+
+def test_a_job_does_not_wait_for_a_device_that_cannot_come(store):
+    agent = store.agent()
+    missing = pb.Device(state=pb.DEVICE_STATE_OFFLINE, reason="install qemu-user", unusable=True)
+    agent.state.devices[0].MergeFrom(missing)
+    agent.heartbeat()
+    assert store.info(store.submit()).error.message == "rack/p0 is offline (install qemu-user)"
 
 
 def test_priority_goes_before_age(store):

@@ -10,12 +10,15 @@ from typing import Annotated
 import typer
 
 from kernelfarm.cli import agent, demo, listings, operate, run, serve
+from kernelfarm.cli.asm import asm
 from kernelfarm.cli.bench import bench
 from kernelfarm.cli.calibrate import calibrate
 from kernelfarm.cli.compare import compare
+from kernelfarm.cli.doctor import doctor
 from kernelfarm.cli.keeping import show
 from kernelfarm.cli.output import FAILED, REFUSED, errors, print_json
 from kernelfarm.cli.session import FarmOption
+from kernelfarm.cli.top import top
 from kernelfarm.errors import FarmError, JobFailed
 from kernelfarm.results.result import SCHEMA
 
@@ -27,9 +30,9 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Run": [demo.demo, run.run, calibrate],
+    "Run": [demo.demo, run.run, asm, calibrate],
     "Tune": [compare, bench, show],
-    "Look": [listings.devices, listings.jobs, listings.logs, listings.cancel],
+    "Look": [listings.devices, listings.jobs, listings.logs, listings.cancel, top, doctor],
     "Operate a farm": [
         serve.serve,
         agent.agent,

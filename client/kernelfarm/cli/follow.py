@@ -15,7 +15,7 @@ def _progress(event: Event) -> str | None:
         case "queued":
             return f"waiting: {event.text}" if event.text else None
         case "building":
-            return event.text
+            return f"building {event.text}"
         case "running":
             return "running"
     return None
@@ -38,7 +38,7 @@ def follow(job: Job, show_text: bool = True, title: str = "") -> None:
                 if errors.is_terminal and not line_open:
                     spinner.update(Text(message))
                     spinner.start()
-                elif event.kind == "queued":
+                elif event.kind != "running":
                     errors.print(message, soft_wrap=True)
     finally:
         spinner.stop()

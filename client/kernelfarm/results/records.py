@@ -72,6 +72,7 @@ class DeviceStatus:
     battery_percent: float | None
     thermal_status: int | None
     free_bytes: int | None
+    running: str
 
 
 @dataclass(frozen=True)

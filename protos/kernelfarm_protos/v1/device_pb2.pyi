@@ -77,6 +77,7 @@ class Device(_message.Message):
     AGENT_FIELD_NUMBER: _builtins.int
     JOB_FIELD_NUMBER: _builtins.int
     RESERVED_FOR_FIELD_NUMBER: _builtins.int
+    UNUSABLE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The agent's own id for it, with no `,` or `|`. Clients see `AGENT/ID` if the agent has a name."""
     kind: _builtins.str
@@ -90,6 +91,8 @@ class Device(_message.Message):
     """The job that is running on it."""
     reserved_for: _builtins.str
     """The name of the token that it is reserved for."""
+    unusable: _builtins.bool
+    """It is offline until its agent starts again, so a job should fail rather than wait for it."""
     @_builtins.property
     def attributes(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """What selectors match. A selector's value matches the whole text, or one item of a
@@ -107,10 +110,11 @@ class Device(_message.Message):
         agent: _builtins.str = ...,
         job: _builtins.str = ...,
         reserved_for: _builtins.str = ...,
+        unusable: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "attributes", b"attributes", "id", b"id", "job", b"job", "kind", b"kind", "reason", b"reason", "reserved_for", b"reserved_for", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "attributes", b"attributes", "id", b"id", "job", b"job", "kind", b"kind", "reason", b"reason", "reserved_for", b"reserved_for", "state", b"state", "unusable", b"unusable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -147,11 +151,14 @@ class DeviceStatus(_message.Message):
     BATTERY_PERCENT_FIELD_NUMBER: _builtins.int
     THERMAL_STATUS_FIELD_NUMBER: _builtins.int
     FREE_BYTES_FIELD_NUMBER: _builtins.int
+    RUNNING_FIELD_NUMBER: _builtins.int
     battery_percent: _builtins.float
     thermal_status: _builtins.int
     """Android's thermal status, 0 (none) to 6 (shutdown)."""
     free_bytes: _builtins.int
     """Free space where jobs run."""
+    running: _builtins.str
+    """What is running on it, even for another process on its agent's machine."""
     @_builtins.property
     def cores(self) -> _containers.RepeatedCompositeFieldContainer[Global___CoreStatus]: ...
     @_builtins.property
@@ -166,10 +173,11 @@ class DeviceStatus(_message.Message):
         battery_percent: _builtins.float | None = ...,
         thermal_status: _builtins.int | None = ...,
         free_bytes: _builtins.int | None = ...,
+        running: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_battery_percent", b"_battery_percent", "_free_bytes", b"_free_bytes", "_thermal_status", b"_thermal_status", "battery_percent", b"battery_percent", "free_bytes", b"free_bytes", "thermal_status", b"thermal_status"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_battery_percent", b"_battery_percent", "_free_bytes", b"_free_bytes", "_thermal_status", b"_thermal_status", "battery_percent", b"battery_percent", "cores", b"cores", "free_bytes", b"free_bytes", "temperatures_celsius", b"temperatures_celsius", "thermal_status", b"thermal_status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_battery_percent", b"_battery_percent", "_free_bytes", b"_free_bytes", "_thermal_status", b"_thermal_status", "battery_percent", b"battery_percent", "cores", b"cores", "free_bytes", b"free_bytes", "running", b"running", "temperatures_celsius", b"temperatures_celsius", "thermal_status", b"thermal_status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__battery_percent: _TypeAlias = _typing.Literal["battery_percent"]  # noqa: Y015
     _WhichOneofArgType__battery_percent: _TypeAlias = _typing.Literal["_battery_percent", b"_battery_percent"]  # noqa: Y015

@@ -1,8 +1,8 @@
 """Who may reach which blob. Knowing a hash is never enough."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from sqlalchemy import Text, bindparam, exists, select
+from sqlalchemy import Text, bindparam, exists, select, text
 
 from kernelfarm_protos import pb
 from kernelfarm_server.store.database import Transaction
@@ -15,10 +15,9 @@ _GRANTED = (
     .join(grants, grants.c.sha256 == blobs.c.sha256)
     .where(grants.c.token == bindparam("token"), grants.c.sha256.in_(_NAMES))
 )
-_ATTACHED = select(job_blobs.c.sha256).where(
-    job_blobs.c.job == bindparam("job"), job_blobs.c.sha256.in_(_NAMES)
-)
-_ATTACH, _GRANT = job_blobs.insert(), grants.insert()
+# As text, since SQLite and PostgreSQL spell this alike and SQLAlchemy does not.
+_GRANT = text("INSERT INTO grants (sha256, token) VALUES (:sha256, :token) ON CONFLICT DO NOTHING")
+_ATTACH = text("INSERT INTO job_blobs (job, sha256) VALUES (:job, :sha256) ON CONFLICT DO NOTHING")
 
 
 def lacking(tx: Transaction, token: str, wanted: Sequence[pb.Blob]) -> list[pb.Blob]:
@@ -31,16 +30,14 @@ def lacking(tx: Transaction, token: str, wanted: Sequence[pb.Blob]) -> list[pb.B
 
 
 def grant(tx: Transaction, token: str, stored: Sequence[pb.Blob]) -> None:
-    if names := {blob.sha256 for blob in lacking(tx, token, stored)}:
-        tx.execute(_GRANT, [{"sha256": name, "token": token} for name in names])
+    if stored:
+        tx.execute(_GRANT, [{"sha256": blob.sha256, "token": token} for blob in stored])
 
 
-def attach(tx: Transaction, job: str, named: Iterable[pb.Blob]) -> None:
+def attach(tx: Transaction, job: str, named: Sequence[pb.Blob]) -> None:
     """Keeps the blobs for as long as the job is kept."""
-    if names := {blob.sha256 for blob in named}:
-        names -= set(tx.execute(_ATTACHED, {"job": job, "names": list(names)}).scalars())
-    if names:
-        tx.execute(_ATTACH, [{"job": job, "sha256": name} for name in names])
+    if named:
+        tx.execute(_ATTACH, [{"job": job, "sha256": blob.sha256} for blob in named])
 
 
 def may_read(tx: Transaction, caller: Caller, blob: pb.Blob) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from grpc import StatusCode
+from sqlalchemy import text
 
 from kernelfarm_protos import pb
 from kernelfarm_protos.blobs import blob_of, worth_inlining
@@ -17,8 +18,12 @@ from kernelfarm_server.blobs import access
 from kernelfarm_server.blobs.storage import Storage
 from kernelfarm_server.refusal import Refused, invalid
 from kernelfarm_server.store.database import Database, Transaction
-from kernelfarm_server.store.tables import blobs
 from kernelfarm_server.store.tokens import Caller
+
+_RECORD = text(
+    "INSERT INTO blobs (sha256, size_bytes, stored_s) VALUES (:sha256, :size_bytes, :stored_s) "
+    "ON CONFLICT (sha256) DO UPDATE SET stored_s = excluded.stored_s"
+)
 
 
 class Intake:
@@ -115,14 +120,11 @@ class Intake:
 
     def record(self, tx: Transaction, token: str, stored: Sequence[pb.Blob]) -> None:
         for blob in stored:
-            this = blobs.c.sha256 == blob.sha256
-            if tx.execute(blobs.update().where(this).values(stored_s=tx.now_s)).rowcount:
-                continue
             # Collection deletes bytes only inside a transaction, so this answer holds.
             if not self.storage.has(blob.sha256):
                 raise Refused(StatusCode.UNAVAILABLE, "the blob was collected: send it again")
             row = {"sha256": blob.sha256, "size_bytes": blob.size_bytes, "stored_s": tx.now_s}
-            tx.execute(blobs.insert(), row)
+            tx.execute(_RECORD, row)
         access.grant(tx, token, stored)
 
     def inline(self, named: Iterable[pb.Blob]) -> list[pb.InlineBlob]:

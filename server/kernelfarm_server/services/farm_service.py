@@ -1,6 +1,7 @@
 """FarmService."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from typing import cast
 
@@ -61,9 +62,11 @@ class FarmService:
         check_text(request.job)
         offset = min(request.offset, 2**31 - 1)
         with subscribed(self._database, context, wakeups.job_changed(request.job)) as changes:
-            while True:
+            for turn in itertools.count():
                 with self._database.read() as tx:
-                    job = jobs.owned(tx, identify(tx, context), request.job)
+                    job = jobs.owned(
+                        tx, identify(tx, context) if turn else caller.get(), request.job
+                    )
                     events = jobs.events_from(tx, job.id, offset) if offset < job.events else []
                 if events:
                     blobs = self._intake.inline(named_blobs(events))

@@ -52,10 +52,13 @@ def submit(tx: Transaction, owner: str, id: str, spec: pb.JobSpec) -> None:
     about = {"name": spec.calls[0].name, "rank": -spec.options.priority, "submitted_s": tx.now_s}
     tx.execute(_ADD_JOB, vars(job) | about)
     tx.execute(_ADD_SPEC, {"job": id, "spec": spec.SerializeToString()})
-    starts = any(d.state == pb.DEVICE_STATE_IDLE and devices.open_to(d, owner) for d in matching)
-    journal.enqueue(tx, job, "" if starts else devices.why_waiting(selector, owner, matching))
-    if not matching:
-        message = devices.no_match(selector, known)
+    open_to_it = [device for device in matching if devices.open_to(device, owner)]
+    starts = any(device.state == pb.DEVICE_STATE_IDLE for device in open_to_it)
+    reason = "" if starts else devices.why_waiting(selector, owner, matching)
+    hopeless = all(device.unusable for device in matching)
+    journal.enqueue(tx, job, reason, stalled=not open_to_it and not hopeless)
+    if hopeless:
+        message = reason or devices.no_match(selector, known)
         journal.finish(tx, job, journal.failure(pb.ERROR_KIND_NO_DEVICE, message))
     elif starts:
         dispatch(tx)

@@ -71,11 +71,11 @@ def _count(tx: Transaction, job: Job, change: int) -> None:
         tx.execute(_ADD_LANE, {"owner": job.owner, "selector": job.selector, "waiting": 1})
 
 
-def enqueue(tx: Transaction, job: Job, reason: str) -> None:
+def enqueue(tx: Transaction, job: Job, reason: str, stalled: bool = False) -> None:
     expires_s = tx.now_s + job.max_wait_s if job.max_wait_s else None
     if expires_s is not None:
         tx.topics.add(wakeups.TIMERS)
-    queued = pb.Event(queued=pb.Queued(reason=reason))
+    queued = pb.Event(queued=pb.Queued(reason=reason, stalled=stalled))
     record(tx, job, [queued], state=pb.JOB_STATE_QUEUED, expires_s=expires_s)
 
 
