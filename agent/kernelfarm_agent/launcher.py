@@ -3,6 +3,7 @@
 import contextlib
 import os
 import selectors
+import shlex
 import shutil
 import signal
 import subprocess
@@ -113,7 +114,7 @@ class Launcher:
         sandbox = None if command.trusted else self.sandbox
         writable = [*([self.folder] if self.folder else []), *command.writable]
         with contextlib.ExitStack() as stack:
-            argv = [str(word) for word in command.argv]
+            argv = _with_environment([str(word) for word in command.argv], command.env)
             reader, writer = os.pipe()
             report = stack.enter_context(open(reader, "rb", buffering=0))
             with open(writer, "wb"):
@@ -128,7 +129,7 @@ class Launcher:
                 process = subprocess.Popen(
                     argv,
                     cwd=command.cwd,
-                    env={**_environment(confined=sandbox is not None), **command.env},
+                    env=_environment(confined=sandbox is not None),
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
@@ -194,6 +195,14 @@ class Launcher:
 def _kill_group(process: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
+
+
+def _with_environment(argv: list[str], env: Mapping[str, str]) -> list[str]:
+    """Sets the variables last: under LD_LIBRARY_PATH, bwrap itself would load a job's files."""
+    if not env:
+        return argv
+    exports = shlex.join(f"{name}={value}" for name, value in env.items())
+    return ["/bin/sh", "-c", f'export {exports}; exec "$@"', "sh", *argv]
 
 
 def _environment(confined: bool) -> dict[str, str]:

@@ -78,6 +78,12 @@ def test_scripts_get_numpy_and_no_token(launcher, monkeypatch):
     assert ended.stdout.startswith(b"2.0\n") and b"kf_secret" not in ended.stdout
 
 
+def test_a_commands_variables_reach_it_alone(launcher, job):
+    (job / "libcap.so.2").write_text("bwrap would fail to load this")
+    ended = sh(launcher, 'printf %s "$A"', env={"LD_LIBRARY_PATH": ".", "A": "$(x) 'y"})
+    assert (ended.stdout, ended.exit.ok) == (b"$(x) 'y", True)
+
+
 def test_the_sandbox_has_no_network(job):
     with socket.create_server(("127.0.0.1", 0)) as server:
         dial = f"import socket; socket.create_connection({server.getsockname()})"
