@@ -22,7 +22,7 @@ def wrap(integers, dtype):
 
 
 def round_to_grid(x, grid, mode, beyond):
-    """Rounds doubles to a format's finite magnitudes, `grid`; the next one up stands for `beyond`."""
+    """Rounds doubles to a format's finite magnitudes, `grid`. An overflow gives `beyond`."""
     steps = np.append(grid, 2 * grid[-1] - grid[-2])
     size, negative = np.abs(x), np.signbit(x)
     below = np.minimum(np.searchsorted(steps, size, "right") - 1, len(grid) - 1)

@@ -11,6 +11,7 @@ FORMS = ("count", "length", "bits", "counter", "preset")
 def in_every_form(counted, repeated, source, result=None):
     """`repeated` is the call with `{set}` for isSetMask, and `{mask}` for its mask and repeats."""
     own, preset = (repeated.replace("{set}", flag) for flag in ("true", "false"))
+    placeholder = "MASK_PLACEHOLDER" if "{set}" in repeated else "bits"
     code = f"""
       uint64_t bits[2] = {{uint64_t(p[1]), uint64_t(p[2])}};
       [[maybe_unused]] const UnaryRepeatParams unary(p[4], p[5], p[7], p[8]);
@@ -21,7 +22,7 @@ def in_every_form(counted, repeated, source, result=None):
       if (p[0] == 2) {{ {own.replace("{mask}", "bits, p[3]")}; }}
       if (p[0] == 4) {{
         SetVectorMask<T>(bits[1], bits[0]);
-        {preset.replace("{mask}", "MASK_PLACEHOLDER, p[3]" if "{set}" in repeated else "bits, p[3]")};
+        {preset.replace("{mask}", f"{placeholder}, p[3]")};
       }}
       SetMaskNorm(); ResetMask();"""
     return Case(code, source, result)

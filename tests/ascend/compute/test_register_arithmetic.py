@@ -53,7 +53,7 @@ LAYOUTS = ("ZERO", "ONE", "TWO", "THREE")
 
 
 def loop(statement, source, result=None, registers=1):
-    """Sixteen registers' worth: `x` and `y` from a and b, the mask `m` from c, `z` to and from d."""
+    """Over 4 KiB: `x` and `y` from a and b, the mask `m` from c, `z` from and to d."""
     trait = f"Reg::RegTraitNum{'One' if registers == 1 else 'Two'}"
     code = f"""
       using namespace Reg;

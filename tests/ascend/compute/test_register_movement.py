@@ -129,7 +129,8 @@ def bench(farm):
     for kind in REDUCED:
         cases["reduce", kind] = on_registers(
             "".join(
-                f"{call}<ReduceType::{type_}>(z, x, m); StoreAlign(d, z, all); d += 256 / sizeof(T);"
+                f"{call}<ReduceType::{type_}>(z, x, m); StoreAlign(d, z, all); "
+                "d += 256 / sizeof(T);"
                 for call in ("Reduce", "ReduceDataBlock")
                 for type_ in ("SUM", "MAX", "MIN")
             )
@@ -235,7 +236,7 @@ def test_address_register_sums_its_loops(bench):
 @pytest.mark.parametrize("kind", ["uint8_t", "half", "float"])
 def test_updated_mask_copies_any_count(bench, kind):
     a, _, _ = given("copy", kind)
-    counts = [*range(0, 270), len(a)]
+    counts = [*range(270), len(a)]
     for count, actual in zip(
         counts, bench.run(("copy", kind), [Trial([a], [n]) for n in counts]), strict=True
     ):

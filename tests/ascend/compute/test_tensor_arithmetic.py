@@ -155,7 +155,8 @@ def bench(farm):
             f"SetCmpMask(c); Select<T, {same}>(d, a, b, 1, {{}});"
         ),
         "in place": Case(
-            "Cast(a.ReinterpretCast<R>(), a, RoundMode::CAST_RINT, 2000); Copy(d, a.ReinterpretCast<R>(), 2000);",
+            "Cast(a.ReinterpretCast<R>(), a, RoundMode::CAST_RINT, 2000); "
+            "Copy(d, a.ReinterpretCast<R>(), 2000);",
             "float",
             "half",
         ),

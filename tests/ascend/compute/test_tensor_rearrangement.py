@@ -20,7 +20,10 @@ def bench(farm):
         for name in GROUPS:
             call = f"{name}<ReduceType::SUM, T, T, {{set}}>(d, a, {{mask}}, 2, p[5], p[8])"
             cases[name, kind] = in_every_form("", call, kind)
-        call = "ReduceRepeat<ReduceType::MAX, T, T, {set}>(d, a, {mask}, 1, p[5], p[8], ReduceOrder(p[10]))"
+        call = (
+            "ReduceRepeat<ReduceType::MAX, T, T, {set}>(d, a, {mask}, 1, p[5], p[8], "
+            "ReduceOrder(p[10]))"
+        )
         cases["repeat max", kind] = in_every_form("", call, kind)
         for name, last in (("ReduceSum", ""), ("ReduceMax", ", true"), ("ReduceMin", ", true")):
             counted, repeated = (
@@ -37,7 +40,8 @@ def bench(farm):
         )
         cases["Sort32", kind] = Case(f"Sort32(d, a, {OFFSETS}, 4);", kind)
         cases["Sort", kind] = Case(
-            f"Sort<T, true>(c, a, {OFFSETS}, spare, 9); Extract(d, d.ReinterpretCast<uint32_t>()[512], c, 9);",
+            f"Sort<T, true>(c, a, {OFFSETS}, spare, 9); "
+            "Extract(d, d.ReinterpretCast<uint32_t>()[512], c, 9);",
             kind,
         )
     for kind in TRANSPOSED:
@@ -48,7 +52,8 @@ def bench(farm):
         )
         cases["5HD", kind] = Case(
             "LocalTensor<T> to[16], from[16];"
-            "for (int i = 0; i < 16; ++i) to[i] = d[32 / sizeof(T) * i], from[i] = a[64 / sizeof(T) * i];"
+            "for (int i = 0; i < 16; "
+            "++i) to[i] = d[32 / sizeof(T) * i], from[i] = a[64 / sizeof(T) * i];"
             "TransDataTo5HD<T>(to, from, {true, false, 2, 16, 1});",
             kind,
         )
@@ -56,7 +61,8 @@ def bench(farm):
     cases |= {
         "older names": Case(
             "WholeReduceSum(d, a, 50, 2, 1, 1, 8); BlockReduceMin(d[8], a, 1, 64, 1, 1, 8);"
-            "PairReduceSum(d[16], a, 1, 64, 1, 1, 8); ReduceSum(c, a, spare, 9); d.SetValue(2, GetAccVal<T>());"
+            "PairReduceSum(d[16], a, 1, 64, 1, 1, 8); ReduceSum(c, a, spare, 9); "
+            "d.SetValue(2, GetAccVal<T>());"
         ),
         "pattern": Case(
             f"uint64_t kept; GatherMask(d, a, uint8_t(p[0]), p[1], 100, {params}", "int32_t"
@@ -71,11 +77,14 @@ def bench(farm):
         "square": Case("Transpose(a, a); Copy(d, a, 256);", "half"),
         "MrgSort": Case(
             "const uint16_t lengths[] = {40, 7, 0, 30}; uint16_t n[4];"
-            "MrgSort(d, MrgSortSrcList(a, a[80], a[94], a[94]), MrgSort4Info(lengths, p[0], 15, 1));"
-            "GetMrgSortResult(n[0], n[1], n[2], n[3]); for (int i = 0; i < 4; ++i) d.SetValue(2000 + i, n[i]);"
+            "MrgSort(d, MrgSortSrcList(a, a[80], a[94], a[94]), MrgSort4Info(lengths, "
+            "p[0], 15, 1));"
+            "GetMrgSortResult(n[0], n[1], n[2], n[3]); for (int i = 0; i < 4; "
+            "++i) d.SetValue(2000 + i, n[i]);"
         ),
         "bilinear": Case(
-            f"BilinearInterpolation(d, a, {OFFSETS}, c, 128, 2, p[0], 1, 128, 2, spare.ReinterpretCast<uint8_t>());",
+            f"BilinearInterpolation(d, a, {OFFSETS}, c, 128, 2, p[0], 1, 128, 2, "
+            "spare.ReinterpretCast<uint8_t>());",
             "half",
         ),
     }

@@ -13,11 +13,13 @@ REGISTER_BUGS = {
     "load after store": ("race", "StoreAlign(c, x, all); @LoadAlign(y, c); StoreAlign(d, y, all);"),
     "wrong barrier": (
         "race",
-        "StoreAlign(c, x, all); LocalMemBar<MemType::VEC_LOAD, MemType::VEC_STORE>(); @LoadAlign(y, c); StoreAlign(d, y, all);",
+        "StoreAlign(c, x, all); LocalMemBar<MemType::VEC_LOAD, MemType::VEC_STORE>(); "
+        "@LoadAlign(y, c); StoreAlign(d, y, all);",
     ),
     "broadcast after store": (
         "race",
-        "StoreAlign<T, StoreDist::DIST_FIRST_ELEMENT_B32>(c + 3, x, all); @LoadAlign<T, LoadDist::DIST_BRC_B32>(y, c + 3); StoreAlign(d, y, all);",
+        "StoreAlign<T, StoreDist::DIST_FIRST_ELEMENT_B32>(c + 3, x, all); "
+        "@LoadAlign<T, LoadDist::DIST_BRC_B32>(y, c + 3); StoreAlign(d, y, all);",
     ),
     "gather after store": ("race", INDEX + "StoreAlign(c, x, all); @Gather(y, c, i, all);"),
     "misaligned load": ("misaligned", "@LoadAlign(y, a + 1);"),
@@ -46,15 +48,24 @@ REGISTER_IDIOMS = {
     "barrier": "StoreAlign(c, x, all);" + BARRIER + "LoadAlign(y, c); StoreAlign(d, y, all);",
     "same register": "StoreAlign(c, x, all); LoadAlign(x, c); StoreAlign(d, x, all);",
     "in place": "Adds(y, x, 1, all); StoreAlign(a, y, all);",
-    "load runs on into a store": "StoreAlign(d, x, all); LoadAlign(y, d - 8); StoreAlign(b, y, all);",
+    "load runs on into a store": (
+        "StoreAlign(d, x, all); LoadAlign(y, d - 8); StoreAlign(b, y, all);"
+    ),
     "masked tail": TAIL + "LoadAlign(y, spare); Exp(y, y, m); StoreAlign(d, y, all);",
     "tail left in the register": TAIL + "LoadAlign(y, spare); Exp(y, y, all); StoreAlign(d, y, m);",
     "tail selected away": TAIL
     + "LoadAlign(y, spare); Select(y, y, x, m); ReduceSum(y, y, all); StoreAlign(d, y, all);",
     "tail compared": TAIL
-    + "LoadAlign(y, spare); MaskReg k; Compare(k, x, y, all); And(k, k, m, all); StoreAlign(d, x, k);",
-    "short store at the end": "m = CreateMask<T, MaskPattern::VL8>(); StoreAlign(spare + 2040, x, m);",
-    "long load at the end": "LoadAlign(y, d + 2040); m = CreateMask<T, MaskPattern::VL8>(); StoreAlign(b, y, m);",
+    + (
+        "LoadAlign(y, spare); MaskReg k; Compare(k, x, y, all); And(k, k, m, all); "
+        "StoreAlign(d, x, k);"
+    ),
+    "short store at the end": (
+        "m = CreateMask<T, MaskPattern::VL8>(); StoreAlign(spare + 2040, x, m);"
+    ),
+    "long load at the end": (
+        "LoadAlign(y, d + 2040); m = CreateMask<T, MaskPattern::VL8>(); StoreAlign(b, y, m);"
+    ),
 }
 TENSOR_BUGS = {
     "count too large": ("out_of_bounds", "@Adds(spare, a, 1, 2049);"),
@@ -63,7 +74,8 @@ TENSOR_BUGS = {
     "misaligned tensor": ("misaligned", "@Add(d, a[1], b, 8);"),
     "offsets in elements": (
         "misaligned",
-        "auto i = c.ReinterpretCast<int>(); CreateVecIndex(i, 0, 8); @Gather(d, a, c.ReinterpretCast<uint32_t>(), 0, 8);",
+        "auto i = c.ReinterpretCast<int>(); CreateVecIndex(i, 0, 8); "
+        "@Gather(d, a, c.ReinterpretCast<uint32_t>(), 0, 8);",
     ),
     "wild offsets": ("out_of_bounds", "@Scatter(d, a, b.ReinterpretCast<uint32_t>(), 2, 8);"),
     "small scratch": ("out_of_bounds", "@ReduceSum(d, a, spare[2040], 2048);"),
@@ -75,8 +87,15 @@ TENSOR_BUGS = {
     "unwritten accumulator": ("uninitialized", "@Axpy(spare, a, 2, 8); @@Copy(d, spare, 8);"),
 }
 TENSOR_IDIOMS = {
-    "nothing to do": "Add(d, a, spare, 0); ReduceMax(d, spare, c, 0); Abs(d, spare, 0, 3, {}); Abs(d, spare, 9, 0, {});",
-    "padded comparison": "Duplicate(spare, 0, 61); auto k = c.ReinterpretCast<uint8_t>(); Compare(k, a, spare, CMPMODE::LT, 64); Select(d, k, a, 0.f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 61);",
+    "nothing to do": (
+        "Add(d, a, spare, 0); ReduceMax(d, spare, c, 0); Abs(d, spare, 0, 3, {}); "
+        "Abs(d, spare, 9, 0, {});"
+    ),
+    "padded comparison": (
+        "Duplicate(spare, 0, 61); auto k = c.ReinterpretCast<uint8_t>(); "
+        "Compare(k, a, spare, CMPMODE::LT, 64); "
+        "Select(d, k, a, 0.f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 61);"
+    ),
     "gaps between rows": "Duplicate(spare, 0, 8, 4, 1, 8); Add(d, a, spare, 8, 4, {});",
     "garbage unused": "Exp(spare, spare, 64);",
 }

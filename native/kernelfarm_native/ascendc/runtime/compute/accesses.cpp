@@ -52,7 +52,8 @@ std::vector<UbAccess> list_accesses(std::span<const Instruction> stream) {
       continue;
     }
     const bool trimmed = is_load(op) && op != Op::LoadBroadcast;
-    if (trimmed) size = (size * used[i + 1] + kRegisterBytes - 1) / kRegisterBytes;
+    // In whole lanes of the widest type, or a narrow cast's mask would leave gaps between loads.
+    if (trimmed) size = (size * ((used[i + 1] + 7) & -8) + kRegisterBytes - 1) / kRegisterBytes;
     if (size)
       accesses.push_back(
           {&instruction, instruction.address, instruction.address + size, trimmed ? size - 1 : 0});

@@ -8,17 +8,11 @@
 namespace kfsim {
 namespace {
 
-// A lane's size for placing and masking. 4-bit numbers go in pairs.
-uint32_t lane_bytes(const LaneOp& op) {
-  return op.bits / 8 << (bits_of(op.out) == 4 || bits_of(op.in[0]) == 4);
-}
-// How much of such a lane an operand fills.
-uint32_t share(Number number, const LaneOp& op) {
-  return lane_bytes(op) * bits_of(number) / op.bits;
-}
-
-[[gnu::noinline]] void record_chain(const LaneOp& op, Placement placement, uint64_t previous,
-                                    Producers producers, uint16_t active, Site site) {
+[[gnu::noinline]] void record_chain(const LaneOp& op, const Placement& placement, uint32_t previous,
+                                    const Register* a, const Register* b, const Register* c,
+                                    const Register* mask, Site site) {
+  Producers producers = {a->producer, producer(b), producer(c), producer(mask)};
+  const uint16_t active = active_bytes(mask, op.lane_bytes);
   const Chain chain(op, placement.mode);
   const bool keeps = placement.merge && (op.steps[0] == Op::Move || op.steps[0] == Op::Duplicate);
   if (keeps) producers.c = previous;
@@ -34,9 +28,11 @@ uint32_t share(Number number, const LaneOp& op) {
 }
 
 // Lane by lane, for register pairs and for undefined bytes.
-[[gnu::noinline]] void execute_slowly(const LaneOp& op, Placement placement, Register* out,
-                                      const Register* mask, Site site, const Register* const* in) {
-  const uint32_t width = lane_bytes(op), halves = placement.paired ? 2 : 1;
+[[gnu::noinline]] void execute_slowly(const LaneOp& op, const Placement& placement, Register* out,
+                                      const Register* mask, const Register* a, const Register* b,
+                                      const Register* c, Site site) {
+  const Register* const in[] = {a, b, c};
+  const uint32_t width = op.lane_bytes, halves = placement.paired ? 2 : 1;
   const uint32_t lanes = halves * kRegisterBytes / width, mask_stride = width / halves;
   const auto view = [&](const Register* r, Number number, int operand) {
     Lanes lanes(*r, number);
@@ -55,7 +51,7 @@ uint32_t share(Number number, const LaneOp& op) {
   for (int k = 0; k < 3 && in[k]; ++k) {
     const Lanes source = view(in[k], op.in[k], k + 1);
     const Elements elements(source);
-    const uint32_t size = share(op.in[k], op);
+    const uint32_t size = op.in_bytes[k];
     for (uint32_t lane = 0; lane < lanes; ++lane) {
       const uint32_t at = position(lane, size, source.paired);
       for (uint32_t byte = 0; byte < size; ++byte) {
@@ -64,11 +60,11 @@ uint32_t share(Number number, const LaneOp& op) {
       }
     }
   }
-  const uint32_t out_size = share(op.out, op), in_size = share(op.in[0], op);
+  const uint32_t out_size = op.out_bytes, in_size = op.in_bytes[0];
   for (uint32_t first = 0; first < lanes; first += lanes / halves)
     op.kernel(result.bytes + first * out_size, dense[0].bytes + first * in_size,
-              dense[1].bytes + first * share(op.in[1], op),
-              dense[2].bytes + first * share(op.in[2], op), placement.mode);
+              dense[1].bytes + first * op.in_bytes[1], dense[2].bytes + first * op.in_bytes[2],
+              placement.mode);
 
   const Lanes target = view(out, op.out, 0);
   Elements placed = placement.merge ? Elements(target) : Elements();
@@ -91,22 +87,23 @@ uint32_t share(Number number, const LaneOp& op) {
 }
 
 // Operands of different widths: the narrow ones sit in one part of each wide lane.
-[[gnu::noinline]] void execute_mixed(const LaneOp& op, Placement placement, Register* out,
-                                     const Register* mask, const Register* const* in) {
-  const uint32_t width = lane_bytes(op);
-  const uint32_t in_size = share(op.in[0], op), out_size = share(op.out, op);
-  alignas(64) Bytes packed[3], result, placed;
-  const uint8_t* sources[3] = {};
-  for (int k = 0; k < 3 && in[k]; ++k) {
+[[gnu::noinline]] void execute_mixed(const LaneOp& op, const Placement& placement, Register* out,
+                                     const Register* mask, const Register* a, const Register* b) {
+  const Register* const in[] = {a, b};
+  const uint32_t width = op.lane_bytes;
+  const uint32_t in_size = op.in_bytes[0], out_size = op.out_bytes;
+  alignas(64) Bytes packed[2], result, placed;
+  const uint8_t* sources[2] = {};
+  for (int k = 0; k < 2 && in[k]; ++k) {
     sources[k] = in[k]->bytes;
-    const uint32_t size = share(op.in[k], op);
+    const uint32_t size = op.in_bytes[k];
     if (size == width) continue;
     pick(packed[k], sources[k], width, size, placement.layout);
     sources[k] = packed[k];
   }
   const uint32_t bit = placement.layout * in_size & (width - 1);
   const bool masked = mask && !(mask->full & (bit ? in_size : width));
-  op.kernel(masked || out_size < width ? result : out->bytes, sources[0], sources[1], sources[2],
+  op.kernel(masked || out_size < width ? result : out->bytes, sources[0], sources[1], nullptr,
             placement.mode);
   if (out_size < width)
     spread(masked ? placed : out->bytes, result, width, out_size, placement.layout);
@@ -114,37 +111,44 @@ uint32_t share(Number number, const LaneOp& op) {
     blend(out->bytes, out_size < width ? placed : result, kZeros, mask->bytes, width, bit);
 }
 
+[[gnu::noinline]] void execute_masked(const LaneOp& op, const Placement& placement, Register* out,
+                                      const Register* mask, const Register* a, const Register* b,
+                                      const Register* c) {
+  alignas(64) Bytes result;
+  op.kernel(result, a, b, c, placement.mode);
+  blend(out->bytes, result, placement.merge ? out->bytes : kZeros, mask->bytes, op.lane_bytes);
+}
+
 }  // namespace
 
-void execute(const LaneOp& op, Placement placement, Register* out, const Register* mask, Site site,
-             const Register* a, const Register* b, const Register* c) {
-  const uint32_t width = op.bits / 8;
-  const Producers producers = {a->producer, producer(b), producer(c), producer(mask)};
-  const uint16_t active = active_bytes(mask, op.uniform || op.bits > 16 ? width : 4);
-  if (Chain::is_single(op, placement.mode) && !placement.merge)
-    emit(op.steps[0], op.out, op.in[0], site, producers, active, kLaneWise);
+void execute(const LaneOp& op, const Placement& placement, Register* out, const Register* mask,
+             const Register* a, const Register* b, const Register* c, const Site& caller) {
+  // Field by field: a copy would also load the padding, and stall on the caller's narrower store.
+  const Site site(caller.file, caller.line);
+  const uint16_t active = active_bytes(mask, op.lane_bytes);
+  if (op.single && !placement.mode.precise && !placement.merge) [[likely]]
+    emit(op.head, site, {a->producer, producer(b), producer(c), producer(mask)}, active, kLaneWise);
   else
-    record_chain(op, placement, out->producer, producers, active, site);
+    record_chain(op, placement, out->producer, a, b, c, mask, site);
 
   const bool tainted = a->tainted || (b && b->tainted) || (c && c->tainted) ||
                        (mask && mask->tainted) || (placement.merge && out->tainted);
-  const Register* const in[] = {a, b, c};
   if (tainted || placement.paired || (!op.uniform && (placement.merge || placement.layout < 0)))
-    return execute_slowly(op, placement, out, mask, site, in);
+    return execute_slowly(op, placement, out, mask, a, b, c, site);
 
   out->producer = last_producer();
   out->tainted = false;
-  if (!op.uniform) return execute_mixed(op, placement, out, mask, in);
-  if (!mask || mask->full & width) return op.kernel(out, a, b, c, placement.mode);
-  alignas(64) Bytes result;
-  op.kernel(result, a, b, c, placement.mode);
-  blend(out->bytes, result, placement.merge ? out->bytes : kZeros, mask->bytes, width);
+  if (!op.uniform) return execute_mixed(op, placement, out, mask, a, b);
+  if (mask && !(mask->full & op.lane_bytes))
+    return execute_masked(op, placement, out, mask, a, b, c);
+  op.kernel(out, a, b, c, placement.mode);
 }
 
 void compare(const LaneOp& op, LaneMode mode, Register& out, Lanes a, Lanes b, const Register& mask,
              Site site) {
   const uint16_t extent = mask.extent;
-  execute(op, {.mode = mode, .paired = uint8_t(a.paired ? 6 : 0)}, &out, &mask, site, a.reg, b.reg);
+  execute(op, {.mode = mode, .paired = uint8_t(a.paired ? 6 : 0)}, &out, &mask, a.reg, b.reg,
+          nullptr, site);
   settle_mask(out, false, extent);
 }
 

@@ -19,11 +19,6 @@ struct Chain {
     if (op.bits == 64 && op.uniform && is_integer(type)) type = from = Number::s32;
   }
 
-  static bool is_single(const LaneOp& op, LaneMode mode) {
-    return op.step_count == 1 && !mode.precise && op.bits < 64 && op.out < Number::c32 &&
-           !(op.steps[0] == Op::Div && is_integer(op.out));
-  }
-
  private:
   void append(std::initializer_list<Op> more) {
     for (Op step : more) steps[count++] = step;

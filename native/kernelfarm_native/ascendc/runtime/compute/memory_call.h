@@ -78,7 +78,12 @@ class MemoryCall {
     return tainted ? core().undefined + offset : nullptr;
   }
   void move(uint32_t to, uint32_t from, uint32_t size_bytes) const {
-    write_ub(to, core().ub + from, shadow(from), size_bytes, site);
+    if (tainted || size_bytes > 8 || size_bytes & (size_bytes - 1))
+      return write_ub(to, core().ub + from, shadow(from), size_bytes, site);
+    with_width(size_bytes, [=]<typename W>(W) {
+      *as<W>(core().ub + to) = *as<W>(core().ub + from);
+      *as<W>(core().undefined + to) = 0;
+    });
   }
 
   // The description. Each step gives its number, by which later ones name it as a source. In the

@@ -44,14 +44,17 @@ const KnownStream& intern(std::span<const Instruction> stream) {
         !std::memcmp(other.instructions.data(), stream.data(), stream.size_bytes()))
       return other;
   }
-  const uint32_t row = add_stream({.site = site}, stream, function.name);
-  KnownStream added = {{stream.begin(), stream.end()}, site, row, analyse_accesses(stream)};
+  // A register that outlived an earlier stream still names an instruction of that one.
+  std::vector<Instruction> sound(stream.begin(), stream.end());
+  for (uint32_t i = 0; i < sound.size(); ++i)
+    for (uint32_t& source : sound[i].sources) source = source > i ? 0 : source;
+  const uint32_t row = add_stream({.site = site}, sound, function.name);
+  KnownStream added = {{stream.begin(), stream.end()}, site, row, analyse_accesses(sound)};
   return known.emplace(hash, std::move(added))->second;
 }
 
 void finish_stream() {
   const KnownStream& stream = intern({recorder.begin, recorder.next});
-  recorder.earlier = last_producer();
   recorder.next = recorder.begin;
   recorder.stored = false;
 

@@ -10,7 +10,6 @@ struct Recorder {
   Instruction* begin = nullptr;
   Instruction* next = nullptr;
   Instruction* end = nullptr;  // equals `next` outside a vector function
-  uint64_t earlier = 0;        // instructions recorded before `begin`
   uintptr_t frame = 0;
   bool stored = false;  // since the last barrier that orders stores before loads
 };
@@ -18,35 +17,33 @@ inline Recorder recorder;
 
 // The instructions that made three operands and the mask.
 struct Producers {
-  uint64_t a = 0, b = 0, c = 0, mask = 0;
+  uint32_t a = 0, b = 0, c = 0, mask = 0;
 };
-inline uint64_t producer(const Register* r) { return r ? r->producer : 0; }
-inline uint64_t last_producer() { return recorder.earlier + (recorder.next - recorder.begin); }
+inline uint32_t producer(const Register* r) { return r ? r->producer : 0; }
+inline uint32_t last_producer() { return recorder.next - recorder.begin; }
 
 [[gnu::cold]] void make_room(Site site);
+
+// `head` is an instruction's first four bytes. It is written a word at a time, because compilers
+// gather small fields through the stack, which stalls the host.
+[[gnu::always_inline]] inline Instruction& emit(uint32_t head, Site site, Producers producers,
+                                                uint64_t active_bytes, uint64_t flags) {
+  if (recorder.next == recorder.end) make_room(site);
+  const uint64_t id = cached_site_id(site);
+  volatile uint64_t* const words = reinterpret_cast<uint64_t*>(recorder.next);
+  words[0] = head | id << 32;
+  words[1] = producers.a | uint64_t{producers.b} << 32;
+  words[2] = producers.c | uint64_t{producers.mask} << 32;
+  words[3] = 0;
+  words[4] = active_bytes << 16 | flags << 48;
+  return *recorder.next++;
+}
 
 [[gnu::always_inline]] inline Instruction& emit(Op op, Number type, Number from, Site site,
                                                 Producers producers = {},
                                                 uint16_t active_bytes = kRegisterBytes,
                                                 uint16_t flags = 0) {
-  if (recorder.next == recorder.end) make_room(site);
-  const uint32_t id = cached_site_id(site);
-  const auto local = [earlier = recorder.earlier](uint64_t n) -> uint32_t {
-    return n > earlier ? n - earlier : 0;
-  };
-  return *recorder.next++ = {
-             op,
-             recorded_type(type),
-             recorded_type(from),
-             0,
-             id,
-             {local(producers.a), local(producers.b), local(producers.c), local(producers.mask)},
-             0,
-             0,
-             0,
-             active_bytes,
-             0,
-             flags};
+  return emit(head_of(op, type, from), site, producers, active_bytes, flags);
 }
 
 // A load into, or a store from, the register variable `r`.

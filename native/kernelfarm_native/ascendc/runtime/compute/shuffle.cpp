@@ -19,6 +19,7 @@ Register::Register() : tainted(true) {
 }
 
 Register& Register::operator=(const Register& other) {
+  if (this == &other) return *this;
   copy_bytes(bytes, other.bytes);
   if (other.tainted) copy_bytes(undefined, other.undefined);
   producer = other.producer;
@@ -62,7 +63,7 @@ void unzip(uint8_t* even, uint8_t* odd, const uint8_t* in, uint32_t width) {
 }
 
 void interleave_registers(bool undo, uint32_t width, Register& out0, Register& out1,
-                          const Register& a, const Register& b, uint64_t producer) {
+                          const Register& a, const Register& b, uint32_t producer) {
   const auto move = [=](uint8_t* first, uint8_t* second, const uint8_t* x, const uint8_t* y) {
     alignas(64) uint8_t both[2 * kRegisterBytes];
     if (undo) {
@@ -94,7 +95,7 @@ Elements::Elements(Lanes in) {
   }
 }
 
-void Elements::write_to(Lanes out, uint64_t producer) const {
+void Elements::write_to(Lanes out, uint32_t producer) const {
   if (out.paired) {
     unzip(out.reg[0].bytes, out.reg[1].bytes, bytes, out.element_bytes() / 2);
     unzip(out.reg[0].undefined, out.reg[1].undefined, undefined, out.element_bytes() / 2);

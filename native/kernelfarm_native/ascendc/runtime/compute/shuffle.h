@@ -27,13 +27,14 @@ const W* as(const void* bytes) {
   return static_cast<const W*>(bytes);
 }
 
-// memcpy and memset of a fixed size, which g++ would otherwise do in short pieces.
+// In pieces of 64 bytes, since g++ copies a longer block with a string instruction, which is slow
+// to start.
 template <uint32_t kBytes = kRegisterBytes>
 [[gnu::always_inline]] inline void copy_bytes(void* out, const void* in) {
-  using Chunk = uint8_t __attribute__((vector_size(kBytes < 64 ? kBytes : 64), aligned(1)));
+  constexpr uint32_t kPiece = kBytes < 64 ? kBytes : 64;
 #pragma GCC unroll 8
-  for (size_t i = 0; i < kBytes / sizeof(Chunk); ++i)
-    static_cast<Chunk*>(out)[i] = static_cast<const Chunk*>(in)[i];
+  for (size_t at = 0; at < kBytes; at += kPiece)
+    __builtin_memcpy(as<uint8_t>(out) + at, as<uint8_t>(in) + at, kPiece);
 }
 
 template <uint32_t kBytes = kRegisterBytes>
@@ -65,7 +66,7 @@ void unzip(uint8_t* even, uint8_t* odd, const uint8_t* in, uint32_t width);
 
 // Interleaves two registers into two others, or undoes that. They may be the same registers.
 void interleave_registers(bool undo, uint32_t width, Register& out0, Register& out1,
-                          const Register& a, const Register& b, uint64_t producer);
+                          const Register& a, const Register& b, uint32_t producer);
 
 // Each lane from `active` where the mask's bit at byte `bit` of that lane is set, else from `rest`.
 inline void blend(uint8_t* out, const uint8_t* active, const uint8_t* rest, const uint8_t* mask,
@@ -91,7 +92,7 @@ struct Elements {
 
   Elements() = default;
   explicit Elements(Lanes in);
-  void write_to(Lanes out, uint64_t producer) const;
+  void write_to(Lanes out, uint32_t producer) const;
 
   void copy(uint32_t to, const Elements& source, uint32_t from, uint32_t size) {
     std::memcpy(bytes + to, source.bytes + from, size);

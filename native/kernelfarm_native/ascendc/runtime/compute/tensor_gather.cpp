@@ -63,10 +63,11 @@ void move_indexed(bool scatter, const Operand& lanes, const UbView& table, const
   };
   const Offsets checked(call, offsets, table, base_bytes, width, scatter, each_active);
   if (!call.in_bounds) return;
+  const uint32_t lane_bits = std::countr_zero(repeats.lanes);
   each_active([&](uint32_t i) {
-    // Read now and bounded again, because the call may have overwritten its own offsets.
+    // Bounded again, because the call may have overwritten its own offsets.
     const uint32_t indexed = checked.address(i) % kUbBytes;
-    const uint32_t ordered = layout.address(i / repeats.lanes, i % repeats.lanes * width);
+    const uint32_t ordered = layout.address(i >> lane_bits) + (i & (repeats.lanes - 1)) * width;
     call.move(scatter ? indexed : ordered, scatter ? ordered : indexed, width);
   });
 

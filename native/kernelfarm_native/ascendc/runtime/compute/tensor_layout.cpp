@@ -70,13 +70,9 @@ void broadcast_blocks(const Operand& out, const UbView& in, Number number, uint3
   call.use(out.view, layout, Repeats::whole(trips, kRegisterBytes), true);
   if (!call.in_bounds) return;
   for (uint32_t i = 0; i < 8 * trips; ++i) {
-    uint8_t block[kBlockBytes], shadow[kBlockBytes] = {};
-    for (uint32_t at = 0; at < kBlockBytes; ++at) {
-      const uint32_t from = in.offset + i * width + (at & (width - 1));
-      block[at] = core().ub[from];
-      if (call.tainted) shadow[at] = *call.shadow(from);
-    }
-    write_ub(layout.address(i / 8, i % 8 * kBlockBytes), block, shadow, kBlockBytes, site);
+    const uint32_t to = layout.address(i / 8, i % 8 * kBlockBytes);
+    for (uint32_t at = 0; at < kBlockBytes; at += width)
+      call.move(to + at, in.offset + i * width, width);
   }
   const uint32_t mask = call.loop(trips);
   call.store(layout, number,

@@ -18,7 +18,7 @@
 namespace kfsim {
 
 // What a call chooses about an operation.
-struct LaneMode {
+struct alignas(4) LaneMode {
   RoundMode round = RoundMode::CAST_NONE;
   bool saturate = true;
   bool precise = false;  // keep subnormals, at the price of more instructions
@@ -36,6 +36,13 @@ struct LaneOp {
   bool uniform;  // all are that wide
   uint8_t step_count;
   Op steps[4];
+  // A lane's size for placing and masking, in which 4-bit numbers go in pairs, and how much of it
+  // the result and each source fill.
+  uint8_t lane_bytes;
+  uint8_t out_bytes;
+  uint8_t in_bytes[3];
+  bool single;    // it is one instruction, unless its mode is precise
+  uint32_t head;  // of that instruction
 };
 
 template <Op... kOps>
@@ -120,13 +127,22 @@ template <typename F, typename Out, typename... In>
 template <typename F, typename Out, typename... In>
 constexpr LaneOp describe(LaneKernel kernel) {
   constexpr uint32_t kBits = widest_bits<Out, In...>();
+  constexpr Number kIn[] = {kNumber<In>...};
+  constexpr uint32_t kPer = bits_of(kNumber<Out>) == 4 || bits_of(kIn[0]) == 4 ? 2 : 1;
+  constexpr bool kEmulated = kBits == 64 || kNumber<Out> == Number::c32 ||
+                             (F::kSteps[0] == Op::Div && is_integer(kNumber<Out>));
   return {kernel,
           kNumber<Out>,
           {kNumber<In>...},
           kBits,
           8 * sizeof(Out) == kBits && ((8 * sizeof(In) == kBits) && ...),
           F::kStepCount,
-          {F::kSteps[0], F::kSteps[1], F::kSteps[2], F::kSteps[3]}};
+          {F::kSteps[0], F::kSteps[1], F::kSteps[2], F::kSteps[3]},
+          kPer * kBits / 8,
+          kPer * bits_of(kNumber<Out>) / 8,
+          {kPer * bits_of(kNumber<In>) / 8 ...},
+          F::kStepCount == 1 && !kEmulated,
+          head_of(F::kSteps[0], kNumber<Out>, kIn[0])};
 }
 
 template <typename F, typename Out, typename... In>

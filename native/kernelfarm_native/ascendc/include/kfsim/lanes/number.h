@@ -51,6 +51,11 @@ constexpr Type recorded_type(Number number) {
   return number == Number::c32 ? Type::f16 : number == Number::c64 ? Type::f32 : Type::s64;
 }
 
+// The first four bytes of an Instruction.
+constexpr uint32_t head_of(Op op, Number type, Number from) {
+  return uint32_t(op) | uint32_t(recorded_type(type)) << 8 | uint32_t(recorded_type(from)) << 16;
+}
+
 // The unsigned integer of a size in bytes.
 template <size_t kBytes>
 using Word = std::conditional_t<

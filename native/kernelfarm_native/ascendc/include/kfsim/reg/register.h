@@ -10,7 +10,7 @@ namespace kfsim {
 struct alignas(64) Register {
   uint8_t bytes[kRegisterBytes];
   uint8_t undefined[kRegisterBytes];  // as UB's shadow; it means something only while `tainted`
-  uint64_t producer = 0;              // the instruction that wrote it
+  uint32_t producer = 0;              // the instruction that wrote it
   bool tainted = false;
   // For masks:
   bool fixed = false;                // no data went into it
@@ -148,7 +148,7 @@ struct Splat {
 };
 
 // How a call places and masks an operation's lanes.
-struct Placement {
+struct alignas(8) Placement {
   static constexpr int8_t kPacked = -1;  // a layout: narrow results lie side by side
   LaneMode mode = {};
   bool merge = false;  // inactive lanes keep their value, and do not become zero
@@ -163,8 +163,8 @@ constexpr Placement placed(AscendC::Reg::MaskMergeMode merge, LaneMode mode = {}
 }
 
 // Runs and records an element-wise operation. Without a mask, every lane is active.
-void execute(const LaneOp& op, Placement placement, Register* out, const Register* mask, Site site,
-             const Register* a, const Register* b = nullptr, const Register* c = nullptr);
+void execute(const LaneOp& op, const Placement& placement, Register* out, const Register* mask,
+             const Register* a, const Register* b, const Register* c, const Site& site);
 
 template <typename... R>
 constexpr uint8_t paired_bits() {
@@ -174,18 +174,22 @@ constexpr uint8_t paired_bits() {
 }
 
 template <Vector Out, Vector... In>
-void apply(const LaneOp& op, Placement placement, const Register* mask, Site site, Out& out,
-           const In&... in) {
+[[gnu::always_inline]] inline void apply(const LaneOp& op, Placement placement,
+                                         const Register* mask, Site site, Out& out,
+                                         const In&... in) {
   placement.paired = paired_bits<Out, In...>();
-  execute(op, placement, out.reg, mask, site, in.reg...);
+  const Register* const sources[3] = {in.reg...};
+  execute(op, placement, out.reg, mask, sources[0], sources[1], sources[2], site);
 }
 
 template <typename F, Vector Out, Vector... In>
-void lanewise(Placement placement, const Register& mask, Site site, Out& out, const In&... in) {
+[[gnu::always_inline]] inline void lanewise(Placement placement, const Register& mask, Site site,
+                                            Out& out, const In&... in) {
   apply(kLaneOp<F, Element<Out>, Element<In>...>, placement, &mask, site, out, in...);
 }
 template <typename F, Vector Out, Vector... In>
-void bitwise(Placement placement, const Register* mask, Site site, Out& out, const In&... in) {
+[[gnu::always_inline]] inline void bitwise(Placement placement, const Register* mask, Site site,
+                                           Out& out, const In&... in) {
   apply(kBitwiseOp<F, Element<Out>, Element<In>...>, placement, mask, site, out, in...);
 }
 

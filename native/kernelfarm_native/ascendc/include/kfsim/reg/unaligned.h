@@ -8,7 +8,7 @@ namespace kfsim {
 // On the chip, an unaligned register carries the partial block between one access and the next.
 // Here accesses take effect at once, and the register notices when the chip's would not.
 struct UnalignedRegister {
-  uint64_t producer = 0;
+  uint32_t producer = 0;
   bool primed = false;       // by LoadUnAlignPre
   uint32_t pending_end = 0;  // of a store whose last block awaits StoreUnAlignPost, or 0
   Site pending_site;
