@@ -86,6 +86,16 @@ def test_a_crash_names_the_signal_the_function_and_the_line(farm, cpu):
     assert "stack overflowed" in failure(run(farm, misbehave("recurse"), cpu), "crash")
 
 
+@pytest.mark.parametrize("cpu", ["arm64", "host"])
+def test_static_constructors_run_under_the_same_watch(farm, cpu):
+    source = """#include <unistd.h>
+static long greeted = write(1, "hi\\n", 3);
+static struct Stuck { Stuck() { for (;;) asm volatile(""); } } stuck;
+void f() {}"""
+    result = run(farm, kf.Kernel({"f.cpp": source})(), cpu, timeout=0.5)
+    assert "f.cpp:3" in failure(result, "timeout") and result.stdout == "hi\n"
+
+
 def test_a_kernel_that_exits_has_not_succeeded(farm):
     assert "exit(0)" in failure(run(farm, misbehave("exit", 0), "host"), "exit")
 

@@ -203,6 +203,17 @@ def test_a_throttled_phone_is_measured_again_and_then_gives_its_figure(lab, plug
     assert "limited to 1400 of its 2800 MHz" in findings(result)["throttled"]
     assert result.timing.attempts == 3 and result.timing.median_us > 0
     assert set(result.timing.sample_cores) == {1}
+    again = run(lab, scale(X), id_of(hot), ignore=["noisy", "migrated"])
+    assert "throttled" in findings(again) and again.timing.attempts == 1, "cooling was no use"
+
+
+def test_a_phone_that_cools_down_gives_a_figure_with_no_warning(lab, plug):
+    hot = plug(emulated=False)
+    dump = hot.write("system/dumps/thermalservice", "Thermal Status: 3")
+    hot.write("system/bin/dumpsys", '#!/bin/sh\ncat "/system/dumps/$1" && rm "/system/dumps/$1"')
+    result = run(lab, scale(X), id_of(hot), ignore="noisy")
+    assert not dump.exists() and result.timing.attempts > 1
+    assert "thermal status" not in findings(result).get("throttled", "")
 
 
 SLOW_COPY = """#include <stdio.h>

@@ -47,6 +47,8 @@ class Device(ABC):
     system: str
     """As in `Target`."""
     default_libc = "musl"
+    lasting_limits: frozenset[str] = frozenset()
+    """Signs of throttling that cooling down did not change: some makers cap a core for good."""
     pace = Pace(min_warmup_ms=50, round_warmup_ms=5, cool_down_s=0.5)
 
     @abstractmethod
@@ -58,6 +60,10 @@ class Device(ABC):
 
     @abstractmethod
     def status(self) -> pb.DeviceStatus: ...
+
+    def thermal_status(self) -> int:
+        """Android's, from 0 (not throttling) to 6."""
+        return 0
 
     def emulator(self, target: Target) -> Sequence[str]:
         """The words that go before an executable."""

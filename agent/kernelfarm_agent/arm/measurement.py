@@ -42,6 +42,7 @@ class Measurement:
     samples: list[Sample] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
     attempts: int = 1
+    thermal_status: int = 0
 
     def add(self, report: Report, round: int = 0) -> None:
         self.reports.append(report)
@@ -143,6 +144,8 @@ class Measurement:
 
     def _throttling(self, description: Description) -> str | None:
         advice = "let the device cool down, and turn off its battery saver"
+        if self.thermal_status:
+            return f"Android reports the thermal status {self.thermal_status} of 6: {advice}"
         best_khz = {core: c.max_khz for c in description.clusters for core in c.cores}
         for verb, khz in (("was limited to", "limit_khz"), ("ran at", "khz")):
             known = [s for s in self.samples if getattr(s, khz) and best_khz.get(s.core)]

@@ -118,6 +118,12 @@ class Phone(Device):
         status.running = self._running()
         return status
 
+    def thermal_status(self) -> int:
+        with contextlib.suppress(AdbFailure):
+            output, _ = self._link.shell(survey.script((), [survey.THERMAL]))
+            return read_status(survey.parse(output)).thermal_status
+        return 0
+
     def _running(self) -> str:
         """What the holder of the lock says that it runs. It may be another process."""
         with contextlib.suppress(FileNotFoundError, ValueError):

@@ -90,11 +90,9 @@ def _without_ending(started: bool, how: str) -> JobError:
             f"the process that supervises the run was killed ({how}): the code may have "
             "signalled its parent or its process group, or used up the device's memory",
         )
-    # The user's code is linked with the runner, and its static constructors run first.
     return JobError(
         pb.ERROR_KIND_CRASH,
-        f"the executable ended before its first call ({how}): "
-        "look at its static constructors and its shared libraries",
+        f"the executable ended as it was loaded ({how}): look at its shared libraries",
     )
 
 

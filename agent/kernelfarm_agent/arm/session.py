@@ -77,31 +77,43 @@ class Session:
         return failures
 
     def _first_run(self, call: Call, transport: Transport, sampled: bool) -> Iterator[pb.Event]:
+        device = self._job.device
         sampling = {
             "samples": SAMPLES,
             "budget_ms": SAMPLING_BUDGET_MS,
-            "min_warmup_ms": self._job.device.pace.min_warmup_ms,
+            "min_warmup_ms": device.pace.min_warmup_ms,
             "max_warmup_ms": MAX_WARMUP_MS,
         }
         started_s = time.monotonic()
         best = self._measurements[call] = Measurement(self._job.cores)
         best.add((yield from call.first_run(transport, sampling if sampled else {})))
-        if not sampled or time.monotonic() - started_s > RETRY_BUDGET_S:
+        if not sampled or isinstance(call, ProgramCall):
             return
-        attempts = 1
-        while attempts < MAX_ATTEMPTS and (doubts := self._curable(best)):
+        best.thermal_status = device.thermal_status()
+        tried = [best]
+        slow = time.monotonic() - started_s > RETRY_BUDGET_S
+        while not slow and len(tried) < MAX_ATTEMPTS and (doubts := self._curable(best)):
             if "throttled" in doubts:
-                self._cool_down(attempts)
-            again = Measurement(self._job.cores)
+                self._cool_down(len(tried))
+            tried.append(again := Measurement(self._job.cores))
             again.add(call.run_again(transport, sampling))
-            best = min(best, again, key=lambda m: (len(self._curable(m)), m.spread or 0))
-            attempts += 1
-        best.attempts = attempts
+            again.thermal_status = device.thermal_status()
+            best = min(tried, key=lambda m: (len(self._curable(m)), m.spread or 0))
+        signs = {self._curable(measurement).get("throttled", "") for measurement in tried}
+        if len(tried) == MAX_ATTEMPTS and len(signs) == 1 and not best.thermal_status:
+            device.lasting_limits |= signs
+        best.attempts = len(tried)
         self._measurements[call] = best
 
-    def _curable(self, measurement: Measurement) -> list[str]:
+    def _curable(self, measurement: Measurement) -> dict[str, str]:
         doubts = measurement.doubts(self._description) if len(measurement.samples) > 1 else {}
-        return [kind for kind in doubts if kind in RETRIED and kind not in self._options.ignore]
+        return {
+            kind: message
+            for kind, message in doubts.items()
+            if kind in RETRIED
+            and kind not in self._options.ignore
+            and message not in self._job.device.lasting_limits
+        }
 
     def _cool_down(self, attempts: int) -> None:
         if self._job.task.launcher.cancelled.wait(self._job.device.pace.cool_down_s * attempts):

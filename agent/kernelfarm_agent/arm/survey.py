@@ -44,7 +44,7 @@ def of_host(patterns: Iterable[str]) -> Survey:
 
 def script(patterns: Iterable[str], commands: Iterable[str]) -> str:
     """Shell for a phone that prints `SOURCE:LINE` for every line. What is missing is left out."""
-    lines = [f"grep -sH '' {' '.join(patterns)}"]
+    lines = [f"grep -sH '' /dev/null {' '.join(patterns)}"]
     lines += [f"{command} 2>/dev/null | sed 's|^|{command}:|'" for command in commands]
     return "\n".join(lines)
 

@@ -148,7 +148,7 @@ void kfr_catch_faults(void) {
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
 }
 
-// In a whole program this runs before main. In the runner the descriptor is not yet open.
+// In a whole program this runs before main, if a supervisor listens.
 __attribute__((constructor(101))) static void catch_faults_of_program(void) {
   if (fcntl(KFR_REPORT_FD, F_SETFD, FD_CLOEXEC) == 0) kfr_catch_faults();
 }

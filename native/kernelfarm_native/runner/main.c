@@ -7,10 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runner.h"
 
 static struct kfr_plan plan = {.cores = ""};
+static enum kfr_role role;
 
 #define NUMBER(name) {#name, &plan.name}
 static const struct {
@@ -55,8 +57,7 @@ static bool set(const char* name, const char* value) {
   return false;
 }
 
-// Linked with --wrap=main, which leaves any `main` of the user's uncalled.
-int __wrap_main(int count, char** words) {
+static void parse(int count, char** words) {
   for (int i = 1; i < count && !plan.program; i++) {
     char* value = words[i];
     const char* name = strsep(&value, "=");
@@ -64,10 +65,38 @@ int __wrap_main(int count, char** words) {
       plan.program = words + i + 1;
     } else if (!value || !set(name, value)) {
       fprintf(stderr, "runner: cannot use the setting %s\n", name);
-      return 2;
+      _exit(2);
     }
   }
-  if (!plan.bare) return kfr_supervise(&plan);
-  kfr_run_kernel(&plan);
-  _Exit(0);
+}
+
+// Only glibc is sure to give constructors the command line. Linux puts it just below the
+// environment, after its length.
+static char** command_line(char** given) {
+#ifdef __GLIBC__
+  return given;
+#else
+  extern char** environ;
+  (void)given;
+  char** word = environ - 2;
+  for (uintptr_t count = 0; (uintptr_t)*word != count; count++) word--;
+  return word + 1;
+#endif
+}
+
+// The first constructor, so that the user's own run in the worker alone, under the deadline.
+__attribute__((constructor(101))) static void start(int unreliable_count, char** given) {
+  (void)unreliable_count;
+  char** words = command_line(given);
+  int count = 0;
+  while (words[count]) count++;
+  parse(count, words);
+  role = plan.bare ? KFR_WORKER : kfr_supervise(&plan);
+  kfr_begin_work(&plan, role);
+}
+
+// Linked with --wrap=main, which leaves any `main` of the user's uncalled.
+int __wrap_main(void) {
+  (role == KFR_PROBE ? kfr_probe_kernel : kfr_run_kernel)(&plan);
+  _exit(0);
 }

@@ -19,6 +19,8 @@ enum { KFR_EXIT_GUARD = 70 };
 // The descriptor of the worker's records: high, so that the user's files get their usual numbers.
 enum { KFR_REPORT_FD = 99 };
 
+enum kfr_role { KFR_WORKER, KFR_PROBE };
+
 enum kfr_direction { KFR_INPUT = 'i', KFR_OUTPUT = 'o', KFR_INOUT = 'x', KFR_SCRATCH = 's' };
 
 struct kfr_buffer {
@@ -96,13 +98,14 @@ void kfr_report_counters(uint64_t calls);
 void kfr_measure(const struct kfr_plan* plan, const struct kfr_call* call, uint64_t first_ns);
 
 // worker.c
+void kfr_begin_work(struct kfr_plan* plan, enum kfr_role role);
 void kfr_probe_kernel(struct kfr_plan* plan);
 void kfr_run_kernel(struct kfr_plan* plan);
-void kfr_run_program(struct kfr_plan* plan);
 
 // strays.c
 void kfr_adopt_orphans(void);
 int kfr_kill_strays(bool of_any_job);
 
 // supervise.c
-int kfr_supervise(struct kfr_plan* plan);
+// Returns only in a process that it has forked.
+enum kfr_role kfr_supervise(const struct kfr_plan* plan);

@@ -27,6 +27,11 @@ static long long room_bytes[STREAMS], dropped_bytes;
 static char frame[HEADER_BYTES + CHUNK_BYTES];
 static char* const payload = frame + HEADER_BYTES;
 
+static _Noreturn void fail(const char* action) {
+  perror(action);
+  _exit(1);
+}
+
 static void abandon(void) {
   abandoned = 1;
   if (worker > 0) kill(worker, SIGKILL);
@@ -81,15 +86,12 @@ static bool relay(struct pollfd* source, int stream) {
   return kept == got;
 }
 
-static _Noreturn void become_worker(void (*work)(struct kfr_plan*), struct kfr_plan* plan,
-                                    int pipes[STREAMS][2]) {
+static void become_worker(int pipes[STREAMS][2]) {
   static const int TARGETS[STREAMS] = {STDOUT_FILENO, STDERR_FILENO, KFR_REPORT_FD};
   handle_signals(SIG_DFL);
   prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
   for (int i = 0; i < STREAMS; i++) dup2(pipes[i][1], TARGETS[i]);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  work(plan);
-  _exit(0);
 }
 
 struct ending {
@@ -97,16 +99,23 @@ struct ending {
   uint64_t wall_ns;
 };
 
-static bool run_worker(void (*work)(struct kfr_plan*), struct kfr_plan* plan, struct ending* end) {
+// Returns true in the worker at once, and false in the supervisor when the worker has ended.
+static bool fork_worker(const struct kfr_plan* plan, struct ending* end) {
   int pipes[STREAMS][2];
   struct pollfd sources[STREAMS + 1] = {[STREAMS] = {.fd = wake[0], .events = POLLIN}};
   for (int i = 0; i < STREAMS; i++)
-    if (pipe2(pipes[i], O_CLOEXEC)) return false;
+    if (pipe2(pipes[i], O_CLOEXEC)) fail("pipe");
   uint64_t start = kfr_now_ns(), last_beat = start;
   pid_t child = fork();
-  if (child < 0) return false;
-  if (child == 0) become_worker(work, plan, pipes);
+  if (child < 0) fail("fork");
+  if (child == 0) {
+    become_worker(pipes);
+    return true;
+  }
   worker = child;
+  struct itimerval alarms = {.it_value = {plan->timeout_ms / 1000, plan->timeout_ms % 1000 * 1000},
+                             .it_interval.tv_usec = GRACE_US};
+  setitimer(ITIMER_REAL, &alarms, NULL);
   for (int i = 0; i < STREAMS; i++) {
     close(pipes[i][1]);
     fcntl(pipes[i][0], F_SETFL, O_NONBLOCK);
@@ -129,11 +138,11 @@ static bool run_worker(void (*work)(struct kfr_plan*), struct kfr_plan* plan, st
   for (int i = 0; i < STREAMS; i++)
     while (relay(&sources[i], i)) {
     }
-  return true;
+  return false;
 }
 
-int kfr_supervise(struct kfr_plan* plan) {
-  if (pipe2(wake, O_CLOEXEC | O_NONBLOCK)) return 1;
+enum kfr_role kfr_supervise(const struct kfr_plan* plan) {
+  if (pipe2(wake, O_CLOEXEC | O_NONBLOCK)) fail("pipe");
   handle_signals(on_signal);
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   kfr_adopt_orphans();
@@ -142,23 +151,11 @@ int kfr_supervise(struct kfr_plan* plan) {
   room_bytes[RECORDS] = RECORD_LIMIT_BYTES;
   send_frame('H', 0);
 
-  plan->deadline_ns = kfr_now_ns() + plan->timeout_ms * 1000000ull;
-  struct itimerval alarms = {.it_value = {plan->timeout_ms / 1000, plan->timeout_ms % 1000 * 1000},
-                             .it_interval.tv_usec = GRACE_US};
-  setitimer(ITIMER_REAL, &alarms, NULL);
-
   struct ending end = {0};
-  if (plan->probe) {
-    if (!run_worker(kfr_probe_kernel, plan, &end)) return 1;
-    // The kernel itself gets its whole limit.
-    plan->deadline_ns = kfr_now_ns() + plan->timeout_ms * 1000000ull;
-    setitimer(ITIMER_REAL, &alarms, NULL);
-  }
+  if (plan->probe && fork_worker(plan, &end)) return KFR_PROBE;
   // Any other crash of the probe may come from its unaligned buffers; a real one happens again.
   bool hit_guard = WIFEXITED(end.status) && WEXITSTATUS(end.status) == KFR_EXIT_GUARD;
-  if (!hit_guard && !timed_out && !abandoned &&
-      !run_worker(plan->program ? kfr_run_program : kfr_run_kernel, plan, &end))
-    return 1;
+  if (!hit_guard && !timed_out && !abandoned && fork_worker(plan, &end)) return KFR_WORKER;
 
   send_frame('X', snprintf(payload, CHUNK_BYTES,
                            "{\"exit_code\":%d,\"signal\":%d,\"timed_out\":%s,\"wall_ns\":%llu,"
@@ -167,5 +164,5 @@ int kfr_supervise(struct kfr_plan* plan) {
                            WIFSIGNALED(end.status) ? WTERMSIG(end.status) : 0,
                            timed_out ? "true" : "false", (unsigned long long)end.wall_ns,
                            end.strays, dropped_bytes));
-  return 0;
+  _exit(0);
 }

@@ -50,10 +50,23 @@ static void enter(const char* phase) {
   kfr_report("{\"record\":\"phase\",\"name\":\"%s\"}", phase);
 }
 
-static struct kfr_call prepare(struct kfr_plan* plan, bool flush) {
+// Runs before the user's static constructors, which may print, crash or start threads.
+void kfr_begin_work(struct kfr_plan* plan, enum kfr_role role) {
   worker = getpid();
+  plan->deadline_ns = kfr_now_ns() + plan->timeout_ms * 1000000ull;
+  kfr_report("{\"record\":\"start\"}");  // What an earlier probe reported does not count.
+  kfr_pin(plan->cores);
+  if (plan->program) {
+    execv(plan->program[0], plan->program);
+    kfr_give_up("start the program");
+  }
   fcntl(KFR_REPORT_FD, F_SETFD, FD_CLOEXEC);
   kfr_catch_faults();
+  if (plan->quiet || role == KFR_PROBE) silence();
+  if (plan->samples && role == KFR_WORKER) kfr_open_counters();
+}
+
+static struct kfr_call prepare(struct kfr_plan* plan, bool flush) {
   kfr_place_buffers(plan, flush);
   if (kfr_stub_setup) {
     _Alignas(16) char result[KFR_RESULT_BYTES];
@@ -73,17 +86,12 @@ static struct kfr_call prepare(struct kfr_plan* plan, bool flush) {
 // one call is made with every buffer flush against its guard, for the sake of the faults alone.
 void kfr_probe_kernel(struct kfr_plan* plan) {
   _Alignas(16) char result[KFR_RESULT_BYTES];
-  silence();
   struct kfr_call call = prepare(plan, true);
   kfr_call_guarded(&call, result);
   stop_if_damaged(plan);
 }
 
 void kfr_run_kernel(struct kfr_plan* plan) {
-  kfr_report("{\"record\":\"start\"}");  // What the probe reported does not count.
-  if (plan->quiet) silence();
-  kfr_pin(plan->cores);
-  if (plan->samples) kfr_open_counters();
   struct kfr_call call = prepare(plan, false);
   if (plan->cold_cache) kfr_evict_buffers(plan);
 
@@ -109,10 +117,4 @@ void kfr_run_kernel(struct kfr_plan* plan) {
     stop_if_damaged(plan);
   }
   kfr_report("{\"record\":\"done\"}");
-}
-
-void kfr_run_program(struct kfr_plan* plan) {
-  kfr_pin(plan->cores);
-  execv(plan->program[0], plan->program);
-  kfr_give_up("start the program");
 }
