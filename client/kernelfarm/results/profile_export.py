@@ -40,6 +40,8 @@ def _started(launches: Sequence[Launch]) -> Iterator[tuple[int, float, Launch]]:
 def _op_summary(launches: Sequence[Launch]) -> Iterator[dict[str, object]]:
     for number, start_us, launch in _started(launches):
         total_us = sum(core.duration_us for core in launch.cores)
+        # The profiler gives the slowest core's time, and each pipe's share of that.
+        core_us = max(core.duration_us for core in launch.cores)
         yield {
             "Task ID": number,
             "Op Name": launch.kernel,
@@ -47,9 +49,9 @@ def _op_summary(launches: Sequence[Launch]) -> Iterator[dict[str, object]]:
             "Task Start Time(us)": start_us,
             "Task Duration(us)": launch.duration_us,
             "Block Num": launch.blocks,
-            "aiv_time(us)": total_us / len(launch.cores),
+            "aiv_time(us)": core_us,
             "aiv_total_cycles": round(total_us * 1000 * launch.chip.clock_ghz),
-            **_pipe_columns(launch.pipes),
+            **_pipe_columns(launch.pipes, core_us),
             "Origin": _ORIGIN,
         }
 
@@ -62,17 +64,17 @@ def _pipe_utilization(launches: Sequence[Launch]) -> Iterator[dict[str, object]]
                 "sub_block_id": "vector0",
                 "aiv_time(us)": core.duration_us,
                 "aiv_total_cycles": round(core.duration_us * 1000 * launch.chip.clock_ghz),
-                **_pipe_columns(core.pipes),
+                **_pipe_columns(core.pipes, core.duration_us),
                 "Task ID": number,
                 "Op Name": launch.kernel,
                 "Origin": _ORIGIN,
             }
 
 
-def _pipe_columns(pipes: Mapping[str, Pipe]) -> dict[str, float]:
+def _pipe_columns(pipes: Mapping[str, Pipe], total_us: float) -> dict[str, float]:
     columns = {}
     for name in _PIPES:
-        columns[f"aiv_{name}_time(us)"] = pipes[name].busy_us
+        columns[f"aiv_{name}_time(us)"] = pipes[name].ratio * total_us
         columns[f"aiv_{name}_ratio"] = pipes[name].ratio
     return columns
 
@@ -105,17 +107,20 @@ def _trace_events(launches: Sequence[Launch]) -> Iterator[dict[str, Any]]:
         yield {"ph": "M", "name": "process_name", "pid": core + 1, "args": {"name": name}}
         for pipe in _PIPES:
             yield {"ph": "M", "name": "thread_name", **track(core, pipe), "args": {"name": pipe}}
+    ended_ns: dict[tuple[int, str], int] = {}
     for _, start_us, launch in _started(launches):
         for span in launch.timeline().spans:
-            # Both ends are rounded to the viewers' nanosecond, so that neighbours never overlap.
-            begin_ns = round((start_us + span.start_us) * 1000)
-            end_ns = int((start_us + span.start_us + span.duration_us) * 1000)
+            # Viewers count in nanoseconds, and drop a span that rounding has pushed into the last.
+            lane = span.core, span.pipe
+            begin_ns = max(round((start_us + span.start_us) * 1000), ended_ns.get(lane, 0))
+            end_ns = max(round((start_us + span.start_us + span.duration_us) * 1000), begin_ns)
+            ended_ns[lane] = end_ns
             yield {
                 "ph": "X",
                 "name": span.name,
                 "cat": span.pipe,
                 **track(span.core, span.pipe),
                 "ts": begin_ns / 1000,
-                "dur": max(end_ns - begin_ns, 0) / 1000,
+                "dur": (end_ns - begin_ns) / 1000,
                 "args": {"kernel": launch.kernel, "source": f"{span.file}:{span.line}"},
             }

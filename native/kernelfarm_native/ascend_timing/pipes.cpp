@@ -15,12 +15,12 @@ namespace kftiming {
 
 // Filled from the chip's constants of the same names, in this order (timing/engine.py).
 struct PipeConstants {
-  double cores, clock_ghz, core_start_ns, pipe_queue_entries;
+  double cores, clock_ghz, code_fetch_ns, core_start_ns, pipe_queue_entries;
   double scalar_issue_cycles, scalar_call_cycles, scalar_access_cycles, flag_cycles;
   double dma_setup_ns, dma_window_bytes, core_read_gb_per_s, core_write_gb_per_s;
   double l2_gb_per_s, l2_latency_ns;
-  double hbm_gb_per_s, hbm_latency_ns, hbm_write_cost, hbm_queueing_ns, hbm_load_window_ns,
-      hbm_load_limit;
+  double hbm_gb_per_s, hbm_latency_ns, hbm_write_cost, hbm_queueing_ns, hbm_write_queueing_ns,
+      hbm_load_window_ns, hbm_load_limit;
 };
 
 struct Times {
@@ -43,28 +43,45 @@ class Memory {
 
   explicit Memory(const PipeConstants& chip) : chip_(chip) {}
 
-  Service serve(double now_ns, const Traffic& traffic, double share) {
+  Service serve(double now_ns, bool reads, const Traffic& traffic, double share) {
     l2_free_ns_ = std::max(l2_free_ns_, now_ns) + share * traffic.l2_bytes / chip_.l2_gb_per_s;
-    const double hbm_ns =
-        share * (traffic.hbm_read_bytes + chip_.hbm_write_cost * traffic.hbm_write_bytes) /
-        chip_.hbm_gb_per_s;
-    if (hbm_ns == 0) return {l2_free_ns_, chip_.l2_latency_ns};
+    const double read_ns = share * traffic.hbm_read_bytes / chip_.hbm_gb_per_s;
+    const double write_ns =
+        share * traffic.hbm_write_bytes * chip_.hbm_write_cost / chip_.hbm_gb_per_s;
+    const double hbm_ns = read_ns + write_ns;
+    // Reads return by one path, so hits and misses take turns. A write that fits L2 passes both.
+    const double hit_ns =
+        reads ? share * (traffic.l2_bytes - traffic.hbm_read_bytes) / chip_.l2_gb_per_s : 0;
+    if (hbm_ns + hit_ns == 0) return {l2_free_ns_, chip_.l2_latency_ns};
+    hbm_free_ns_ = std::max(hbm_free_ns_, now_ns) + hbm_ns + hit_ns;
+    if (hbm_ns == 0) return {std::max(l2_free_ns_, hbm_free_ns_), chip_.l2_latency_ns};
 
-    hbm_free_ns_ = std::max(hbm_free_ns_, now_ns) + hbm_ns;
-    load_ *= std::exp(std::min(load_at_ns_ - now_ns, 0.0) / chip_.hbm_load_window_ns);
-    load_at_ns_ = now_ns;
-    // One queue stands for many channels, on which requests collide long before all are busy.
-    const double load = std::min(load_, chip_.hbm_load_limit);
-    const double queueing_ns = chip_.hbm_queueing_ns * load / (1 - load);
-    load_ += hbm_ns / chip_.hbm_load_window_ns;
+    const double queueing_ns = queueing(now_ns);
+    read_load_ += read_ns / chip_.hbm_load_window_ns;
+    write_load_ += write_ns / chip_.hbm_load_window_ns;
     const double idle_ns = traffic.hbm_read_bytes > 0 ? chip_.hbm_latency_ns : chip_.l2_latency_ns;
     return {std::max(l2_free_ns_, hbm_free_ns_), idle_ns + queueing_ns};
   }
 
  private:
+  // One queue stands for many channels, on which requests collide long before all are busy. Writes
+  // delay others most, since a channel has to turn round for them.
+  double queueing(double now_ns) {
+    const double decay = std::exp(std::min(load_at_ns_ - now_ns, 0.0) / chip_.hbm_load_window_ns);
+    load_at_ns_ = now_ns;
+    read_load_ *= decay;
+    write_load_ *= decay;
+    const double load = read_load_ + write_load_;
+    if (load == 0) return 0;
+    const double half_load_ns =
+        (read_load_ * chip_.hbm_queueing_ns + write_load_ * chip_.hbm_write_queueing_ns) / load;
+    const double limited = std::min(load, chip_.hbm_load_limit);
+    return half_load_ns * limited / (1 - limited);
+  }
+
   const PipeConstants& chip_;
   double l2_free_ns_ = 0, hbm_free_ns_ = 0;
-  double load_ = 0, load_at_ns_ = 0;  // HBM's recent utilisation
+  double read_load_ = 0, write_load_ = 0, load_at_ns_ = 0;  // HBM's recent utilisation
 };
 
 struct Entry {
@@ -115,7 +132,7 @@ class Launch {
       }
     }
     for (uint64_t core = 0; core < std::min<uint64_t>(chip.cores, blocks); ++core) {
-      cores_.push_back({core, starts[core]});
+      cores_.push_back({core, starts[core], chip.code_fetch_ns});
     }
   }
 
@@ -290,10 +307,10 @@ class Launch {
     PipeState& pipe = core.pipes[number];
     const int64_t index = pipe.queue[pipe.head].index;
     const double share = 1.0 / pipe.pieces;
-    const double rate =
-        events_[index].kind == kCopyIn ? chip_.core_read_gb_per_s : chip_.core_write_gb_per_s;
+    const bool reads = events_[index].kind == kCopyIn;
+    const double rate = reads ? chip_.core_read_gb_per_s : chip_.core_write_gb_per_s;
     const double own_ns = std::max(chip_.dma_setup_ns, traffic_[index].l2_bytes / rate) * share;
-    const Memory::Service service = memory_.serve(now_ns, traffic_[index], share);
+    const Memory::Service service = memory_.serve(now_ns, reads, traffic_[index], share);
     pipe.free_ns = std::max(now_ns + own_ns, service.accepted_ns);
     if (--pipe.pieces_left) {
       transfers_.emplace(pipe.free_ns, &core - cores_.data(), number);

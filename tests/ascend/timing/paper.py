@@ -15,6 +15,7 @@ MIB = KIB * KIB
 CHIP = load_chip().with_values(
     clock_ghz=1,
     launch_ns=0,
+    code_fetch_ns=0,
     core_start_ns=0,
     scalar_issue_cycles=0,
     scalar_call_cycles=0,
@@ -35,6 +36,7 @@ CHIP = load_chip().with_values(
     hbm_latency_ns=300,
     hbm_write_cost=1,
     hbm_queueing_ns=0,
+    hbm_write_queueing_ns=0,
 )
 
 

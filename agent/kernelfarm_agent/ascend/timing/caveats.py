@@ -13,7 +13,7 @@ _SCALAR_BOUND_FROM_NS = 5000  # below this, starting the kernel is most of any l
 def caveats(run: Run) -> list[pb.Finding]:
     trace = run.plan.trace
     found = []
-    core = int(run.core_ns.argmax())
+    core = run.slowest_core
     events = trace.events[run.plan.starts[core] : run.plan.starts[core + 1]]
     scalar_ns = run.times["scalar_ns"][run.plan.starts[core] : run.plan.starts[core + 1]]
     # Element accesses are the visible part of a scalar loop; its arithmetic leaves no trace.

@@ -64,6 +64,8 @@ class Constant:
     unit: str
     source: str = ""
     fitted: bool = False
+    initial: float | None = None
+    """Of a fitted constant: its value before any fit."""
 
 
 @dataclass(frozen=True)
@@ -191,13 +193,14 @@ def _number(value: object, where: str, low: float, high: float, whole: bool = Fa
 def _constant(name: str, entry: object, base: Constant | None) -> Constant:
     where = f"constants.{name}"
     fields = entry if isinstance(entry, dict) else {"value": entry}
-    _table(fields, where, ("value", "unit", "source", "fitted"))
+    _table(fields, where, ("value", "unit", "source", "fitted", "initial"))
     fitted = fields.get("fitted") is True
     return Constant(
         value=_number(fields.get("value"), where, *limits(name), whole=name in _WHOLE),
         unit=base.unit if base else str(fields["unit"]),
         source=str(fields.get("source", "" if fitted else "the chip file's author")),
         fitted=fitted,
+        initial=_number(fields["initial"], where, *limits(name)) if "initial" in fields else None,
     )
 
 

@@ -58,6 +58,7 @@ VECTOR_CONSTANTS = (
 PIPE_CONSTANTS = (
     "cores",
     "clock_ghz",
+    "code_fetch_ns",
     "core_start_ns",
     "pipe_queue_entries",
     "scalar_issue_cycles",
@@ -74,6 +75,7 @@ PIPE_CONSTANTS = (
     "hbm_latency_ns",
     "hbm_write_cost",
     "hbm_queueing_ns",
+    "hbm_write_queueing_ns",
     "hbm_load_window_ns",
     "hbm_load_limit",
 )
@@ -127,6 +129,13 @@ class L2:
         self._engine = engine
         self._handle = engine.call("kf_l2_create", size_bytes)
         weakref.finalize(self, engine.call, "kf_l2_destroy", self._handle)
+        self._kernels: set[str] = set()
+
+    def fetch_code(self, kernel: str) -> bool:
+        """Whether a kernel's code has to come from HBM, as it does the first time."""
+        cold = kernel not in self._kernels
+        self._kernels.add(kernel)
+        return cold
 
     def forget(self, address: int, size_bytes: int) -> None:
         self._engine.call("kf_l2_forget", self._handle, address, size_bytes)

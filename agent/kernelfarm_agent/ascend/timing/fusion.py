@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelfarm_agent.ascend.timing.streams import OP, Stream, StreamKind
+from kernelfarm_agent.ascend.timing.streams import OP, Stream, StreamKind, is_load
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,14 @@ def partition(calls: Sequence[Stream]) -> list[int]:
 
 
 def _same_loop(a: Stream, b: Stream) -> bool:
-    elementwise = a.kind == b.kind == StreamKind.ELEMENTWISE
-    return elementwise and a.trips > 0 and (a.trips, a.elements) == (b.trips, b.elements)
+    fusable = _is_plain_loop(a) and _is_plain_loop(b)
+    return fusable and (a.trips, a.elements) == (b.trips, b.elements)
+
+
+def _is_plain_loop(call: Stream) -> bool:
+    # Published instruction counts show that a call which first loads a scalar from UB stays apart.
+    loads_first = is_load(call.instructions["op"][: call.prologue]).any()
+    return call.kind == StreamKind.ELEMENTWISE and call.trips > 0 and not loads_first
 
 
 def _independent_trips(earlier: set[_Access], later: list[_Access]) -> bool:

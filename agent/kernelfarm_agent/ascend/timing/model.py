@@ -39,6 +39,7 @@ class Plan:
     traffic: Records
     cores: int
     """How many run a block. Block b runs on core b % cores."""
+    cold_code: bool
     schedules: dict[tuple[float, ...], tuple[Records, NDArray[np.float32]]] = field(
         default_factory=dict, repr=False
     )
@@ -67,6 +68,7 @@ class Run:
     """A launch, timed."""
 
     chip: Chip
+    engine: Engine
     plan: Plan
     times: Records
     function_cycles: Records
@@ -84,6 +86,10 @@ class Run:
         last = plan.starts[1:] - 1
         np.maximum.at(ends_ns, plan.core[last], self.times["end_ns"][last])
         return ends_ns
+
+    @property
+    def slowest_core(self) -> int:
+        return int(self.core_ns.argmax())
 
     @property
     def duration_ns(self) -> float:
@@ -109,19 +115,20 @@ def plan_launch(trace: Trace, chip: Chip, l2: L2) -> Plan:
     for address, size_bytes in trace.host_writes:
         l2.forget(address % (1 << 64), min(max(size_bytes, 0), _MOST_BYTES_AN_EVENT))
     cores = min(chip.cores, trace.blocks)
-    return Plan(trace, starts, functions, l2.run(trace.events, starts, cores), cores)
+    traffic = l2.run(trace.events, starts, cores)
+    return Plan(trace, starts, functions, traffic, cores, l2.fetch_code(trace.kernel))
 
 
 def run_plan(plan: Plan, chip: Chip, engine: Engine) -> Run:
     functions, events = plan.functions, plan.trace.events
+    if not plan.cold_code:
+        chip = chip.with_values(code_fetch_ns=0)
     key = tuple(chip[name] for name in VECTOR_CONSTANTS)
     if key not in plan.schedules:
         plan.schedules.clear()
         plan.schedules[key] = engine.schedule(chip, functions.ops, functions.starts)
     cycles, charged = plan.schedules[key]
-    vector_cycles = np.zeros(len(events), np.float32)
-    vector_cycles[functions.call_events] = cycles["total"][functions.called]
-    vector_cycles[plan.first_calls] += chip["vf_fetch_cycles"]
+    vector_cycles = _vector_cycles(plan, chip, cycles["total"])
 
     # The trace ran to its end, so a wait that cannot end here is the fault of the model's limits:
     # of the assumed depth of the pipes' queues, or of the number of cores.
@@ -130,8 +137,38 @@ def run_plan(plan: Plan, chip: Chip, engine: Engine) -> Run:
         loose = chip.with_values(**lifted)
         times = engine.run_pipes(loose, events, plan.starts, plan.traffic, vector_cycles)
         if times is not None:
-            return Run(chip, plan, times, cycles, charged, crowded="cores" in lifted)
+            return Run(chip, engine, plan, times, cycles, charged, crowded="cores" in lifted)
     raise ValueError("a wait that never ends")
+
+
+def replay(
+    run: Run,
+    *,
+    chip: Chip | None = None,
+    events: Records | None = None,
+    traffic: Records | None = None,
+    function_cycles: NDArray[np.float64] | None = None,
+) -> float:
+    """The duration in nanoseconds with some parts changed. Events must keep their places."""
+    plan, chip = run.plan, chip or run.chip
+    cycles = run.function_cycles["total"] if function_cycles is None else function_cycles
+    times = run.engine.run_pipes(
+        chip,
+        plan.trace.events if events is None else events,
+        plan.starts,
+        plan.traffic if traffic is None else traffic,
+        _vector_cycles(plan, chip, cycles),
+    )
+    if times is None:
+        return run.duration_ns
+    return float(times["end_ns"][plan.starts[1:] - 1].max()) + chip["launch_ns"]
+
+
+def _vector_cycles(plan: Plan, chip: Chip, by_function: NDArray[np.float64]) -> NDArray[np.float32]:
+    by_event = np.zeros(len(plan.trace.events), np.float32)
+    by_event[plan.functions.call_events] = by_function[plan.functions.called]
+    by_event[plan.first_calls] += chip["vf_fetch_cycles"]
+    return by_event
 
 
 def _checked_starts(trace: Trace) -> NDArray[np.intp]:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelfarm_agent.ascend.timing.engine import TRAFFIC
 from kernelfarm_agent.ascend.timing.lowering import Functions
 from kernelfarm_agent.ascend.timing.model import PIPE_NAMES, Run
 from kernelfarm_agent.ascend.timing.streams import (
@@ -47,8 +48,8 @@ def summarize(run: Run) -> pb.Launch:
         cores=_cores(run, counts),
         flops=int(_flops(functions) @ calls),
         bound=_bound(run),
-        floor_us=floor_ns(run) / 1000,
-        ub_used_bytes=_ub_used_bytes(plan.trace),
+        floor_us=_floor_ns(run) / 1000,
+        ub_used_bytes=ub_used_bytes(plan.trace),
         buffers=_buffers(plan.trace),
         lines=_lines(run, calls),
         functions=_functions(run, calls, counts),
@@ -63,25 +64,35 @@ def summarize(run: Run) -> pb.Launch:
     return launch
 
 
-def floor_ns(run: Run) -> float:
-    """What the scarcest resource needs, with the work spread over all of the chip's cores."""
+def start_ns(run: Run) -> float:
+    """What the launch takes before any core works."""
+    return run.chip["launch_ns"] + run.chip["code_fetch_ns"]
+
+
+def memory_floor_ns(run: Run) -> float:
+    """The least duration that HBM and L2 allow for the launch's bytes."""
     chip, traffic = run.chip, run.plan.traffic
-    pipe = run.plan.trace.events["pipe"]
-    moved_bytes = np.bincount(pipe, traffic["l2_bytes"], len(Pipe))
-    hbm_bytes = traffic["hbm_read_bytes"].sum(dtype=float)
-    hbm_bytes += chip["hbm_write_cost"] * traffic["hbm_write_bytes"].sum(dtype=float)
+    moved, read, written = (float(traffic[name].sum(dtype=float)) for name in TRAFFIC.names or ())
+    hbm_ns = (read + chip["hbm_write_cost"] * written) / chip["hbm_gb_per_s"]
+    return start_ns(run) + max(hbm_ns, moved / chip["l2_gb_per_s"])
+
+
+def _floor_ns(run: Run) -> float:
+    """What the scarcest resource needs, with the work spread over all of the chip's cores."""
+    chip, plan = run.chip, run.plan
+    moved_bytes = np.bincount(plan.trace.events["pipe"], plan.traffic["l2_bytes"], len(Pipe))
     one_core_ns = max(
         run.busy_ns[:, Pipe.VEC].sum(),
         run.busy_ns[:, Pipe.SCALAR].sum(),
         moved_bytes[Pipe.MTE2] / chip["core_read_gb_per_s"],
         moved_bytes[Pipe.MTE3] / chip["core_write_gb_per_s"],
     )
-    shared_ns = max(hbm_bytes / chip["hbm_gb_per_s"], moved_bytes.sum() / chip["l2_gb_per_s"])
-    return min(chip["launch_ns"] + float(max(one_core_ns / chip.cores, shared_ns)), run.duration_ns)
+    spread_ns = start_ns(run) + float(one_core_ns) / chip.cores
+    return min(max(spread_ns, memory_floor_ns(run)), run.duration_ns)
 
 
 def _bound(run: Run) -> str:
-    slowest = run.core_ns.argmax()
+    slowest = run.slowest_core
     pipe = Pipe(int(run.busy_ns[slowest].argmax()))
     busy = run.busy_ns[slowest, pipe] >= _BOUND_FROM_RATIO * run.core_ns[slowest]
     return PIPE_NAMES[pipe] if busy else "stalls"
@@ -135,7 +146,7 @@ def _cores(run: Run, counts: dict[str, NDArray[np.float64]]) -> list[pb.LaunchCo
     ]
 
 
-def _ub_used_bytes(trace: Trace) -> int:
+def ub_used_bytes(trace: Trace) -> int:
     events, ranges, allocations = trace.events, trace.ranges, trace.allocations
     copies = (events["kind"] <= Kind.COPY_OUT) & (events["rows"] > 0)
     ends = (

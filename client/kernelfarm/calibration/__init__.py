@@ -1,0 +1,1 @@
+"""Fitting the Ascend timing model to measurements: the parts of `kernelfarm calibrate`."""
