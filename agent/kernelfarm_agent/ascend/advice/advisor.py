@@ -1,0 +1,55 @@
+"""Tries every rule on a timed launch, and keeps those whose change would pay."""
+
+from collections.abc import Callable, Collection
+
+from kernelfarm_agent.ascend.advice import cores, transfers, vector
+from kernelfarm_agent.ascend.advice.suggestion import Suggestion
+from kernelfarm_agent.ascend.timing.model import Run
+from kernelfarm_agent.ascend.timing.summary import memory_floor_ns
+from kernelfarm_protos import pb
+
+_RULES: dict[str, Callable[[Run], Suggestion | None]] = {
+    "idle_cores": cores.idle_cores,
+    "uneven_cores": cores.uneven_cores,
+    "repeated_copy": transfers.repeated_copy,
+    "no_overlap": transfers.no_overlap,
+    "small_transfers": transfers.small_transfers,
+    "ub_round_trip": vector.ub_round_trip,
+    "bank_conflict": vector.bank_conflict,
+    "dependency_chain": vector.dependency_chain,
+}
+KINDS = tuple(_RULES)
+
+_LEAST_SPEEDUP = 1.03
+_LEAST_GAIN_NS = 300  # less is within the scatter of a real launch
+_AT_FLOOR = 1.1
+
+
+def advise(run: Run, ignore: Collection[str] = ()) -> list[pb.Finding]:
+    """The largest gain first."""
+    if run.crowded:
+        return []
+    # With memory as busy as it can be, only moving fewer bytes helps.
+    at_floor = run.duration_ns < _AT_FLOOR * memory_floor_ns(run)
+    findings = []
+    for kind in ("repeated_copy",) if at_floor else KINDS:
+        found = None if kind in ignore else _RULES[kind](run)
+        if found is None:
+            continue
+        speedup = run.duration_ns / found.duration_ns
+        if speedup < _LEAST_SPEEDUP or run.duration_ns - found.duration_ns < _LEAST_GAIN_NS:
+            continue
+        site = run.plan.trace.sites[found.site]
+        findings.append(
+            pb.Finding(
+                kind=kind,
+                severity=pb.SEVERITY_ADVICE,
+                file=site.file,
+                line=site.line,
+                core=run.slowest_core,
+                count=found.count,
+                estimated_speedup=speedup,
+                message=f"{found.evidence}. {found.change} (simulated gain: about {speedup:.3g}x)",
+            )
+        )
+    return sorted(findings, key=lambda finding: -finding.estimated_speedup)

@@ -1,0 +1,127 @@
+"""Each stage of tuning must be told the next, and a finished kernel nothing."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from paper import KIB, Code, Sketch, lasting, streaming
+from scipy.special import expit, softmax
+
+import kernelfarm as kf
+from kernelfarm_agent.ascend.advice import advise
+from kernelfarm_agent.ascend.trace import Kind, Pipe
+
+KERNELS = Path(__file__).parent / "kernels"
+NEXT_STEP = ["repeated_copy", "idle_cores", "ub_round_trip", "no_overlap", "small_transfers"]
+STAGE = np.dtype(
+    [(n, "u4") for n in ("rows", "keep_bias", "in_registers", "buffers", "rows_per_tile")]
+)
+# Blocks, and the rest of STAGE.
+STAGES = [
+    (1, 0, 0, 1, 1),
+    (1, 1, 0, 1, 1),
+    (64, 1, 0, 1, 1),
+    (64, 1, 1, 1, 1),
+    (64, 1, 1, 2, 1),
+    (64, 1, 1, 2, 4),
+]
+FORMULAS = {
+    "softmax": lambda v: softmax(v, axis=1),
+    "gelu": lambda v: v * expit(1.595769 * (v + 0.044715 * v**3)),
+}
+
+
+def advice(result):
+    return {finding.kind: finding for finding in result.findings if finding.severity == "advice"}
+
+
+@pytest.mark.parametrize("name", FORMULAS)
+def test_a_ladder_is_led_up_step_by_step(farm, name):
+    rng = np.random.default_rng(0)
+    x, bias = rng.standard_normal((2048, 1024), np.float32), rng.standard_normal(1024, np.float32)
+    kernel, expected = kf.Kernel(KERNELS / f"{name}.asc"), FORMULAS[name](x + bias)
+    results = []
+    for blocks, *stage in STAGES:
+        call = kernel(
+            x, bias, kf.out(x.shape, x.dtype), np.array((len(x), *stage), STAGE)[()], blocks=blocks
+        )
+        results.append(farm.run(call.expect(expected, rtol=1e-4, atol=1e-6)))
+
+    for kind, now, then in zip(NEXT_STEP, results, results[1:], strict=False):
+        speedup = now.timing.median_us / then.timing.median_us
+        assert speedup > 1
+        assert advice(now)[kind].estimated_speedup == pytest.approx(speedup, rel=0.25)
+        assert kind not in advice(then)
+    lines = (KERNELS / "ladder.h").read_text().splitlines()
+    assert lines[advice(results[0])["repeated_copy"].line - 1].endswith("// the bias")
+    assert lines[advice(results[4])["small_transfers"].line - 1].endswith("// a tile")
+
+
+@pytest.fixture
+def advised(timed):
+    return lambda sketch, **constants: {f.kind: f for f in advise(timed(sketch, **constants).run)}
+
+
+def repeatedly(code, times=20):
+    sketch = Sketch()
+    for _ in range(times):
+        sketch.call(code)
+    return sketch
+
+
+def test_uneven_blocks(advised):
+    sketch, code = Sketch(), lasting(1000)
+    for calls in (40, 10, 10, 20):
+        for _ in range(calls):
+            sketch.call(code)
+        sketch.end()
+    found = advised(sketch, cores=4)
+    assert list(found) == ["uneven_cores"]
+    assert found["uneven_cores"].estimated_speedup == pytest.approx(2, rel=0.02)
+
+
+@pytest.mark.parametrize(("accumulators", "lines"), [(1, [3]), (8, [])])
+def test_one_accumulator_is_a_chain(advised, accumulators, lines):
+    code = Code()
+    sums = [code.op("Duplicate", line=1) for _ in range(accumulators)]
+    for trip in range(128 // accumulators):
+        for i in range(accumulators):
+            value = code.op("Load", address=256 * (trip * accumulators + i), line=2 + 2 * i)
+            sums[i] = code.op("Add", sums[i], value, line=3 + 2 * i)
+    found = advised(repeatedly(code))
+    assert [(f.kind, f.line) for f in found.values()] == [("dependency_chain", n) for n in lines]
+
+
+@pytest.mark.parametrize(("stride_bytes", "kinds"), [(512, ["bank_conflict"]), (544, [])])
+def test_a_stride_within_one_bank(advised, stride_bytes, kinds):
+    code = Code()
+    for i in range(64):
+        code.op("LoadBlocks", address=32 * i, stride_bytes=stride_bytes, line=7)
+    found = advised(repeatedly(code))
+    assert list(found) == kinds
+    for finding in found.values():
+        assert finding.line == 7
+        assert finding.estimated_speedup == pytest.approx((63 * 8 + 9) / (63 * 2 + 9))
+
+
+def test_a_barrier_in_the_loop_is_named(advised):
+    sketch, code = Sketch(), lasting(500)
+    for tile in range(16):
+        sketch.copy_in(tile * 32 * KIB, 32 * KIB)
+        sketch.event(Kind.BARRIER, Pipe.ALL, site=9)
+        sketch.call(code)
+        sketch.event(Kind.BARRIER, Pipe.ALL, site=9)
+    assert advised(sketch, cores=1)["no_overlap"].line == 9
+
+
+@pytest.mark.parametrize("written", [False, True])
+def test_bytes_that_change_must_be_copied_again(advised, written):
+    sketch = Sketch()
+    for _ in range(16):
+        sketch.copy_in(0, 64 * KIB)
+        sketch.copy_out(0 if written else 64 * KIB, 128)
+    assert ("repeated_copy" in advised(sketch)) != written
+
+
+def test_a_kernel_that_fills_hbm_gets_no_advice(advised):
+    assert advised(streaming(8, 16, 16 * KIB, 50, 2)) == {}
