@@ -61,12 +61,13 @@ _STEPS = {
     "double_buffer": _Step(x_buffers=2, y_buffers=2),
     "ub_tiling": _Step(x_buffers=2, y_buffers=2, tile_bytes=math.inf),
     "binary_sum": _Step(x_buffers=2, y_buffers=2, tile_bytes=math.inf, tree_sum=True),
+    "tuned": _Step(x_buffers=3, y_buffers=2, tile_bytes=16384),
 }
 
 VARIANTS = tuple(_STEPS)
 """The Ascend kernels, in the order in which each improves on the last. `neon` runs on ARM."""
 
-_BEST = "ub_tiling"
+_BEST = "tuned"
 
 
 def rms_norm_quant(

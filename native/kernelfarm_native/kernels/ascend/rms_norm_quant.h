@@ -61,16 +61,28 @@ class Rows {
     return count_ - row < rows_per_tile_ ? count_ - row : rows_per_tile_;
   }
 
-  // Copies gamma in and widens it to float.
-  __aicore__ inline LocalTensor<float> LoadGamma() {
+  __aicore__ inline void CopyInGamma() {
     LocalTensor<half> narrow = gamma_queue_.AllocTensor<half>();
     const DataCopyExtParams copy{1, uint32_t(columns_ * sizeof(half)), 0, 0, 0};
     DataCopyPad(narrow, gamma_, copy, DataCopyPadExtParams<half>{false, 0, 0, 0});
     gamma_queue_.EnQue(narrow);
-    narrow = gamma_queue_.DeQue<half>();
+  }
+
+  // Waits for that copy, and makes floats of it.
+  __aicore__ inline LocalTensor<float> WidenGamma() {
+    narrow_gamma_ = gamma_queue_.DeQue<half>();
     LocalTensor<float> wide = gamma_buffer_.Get<float>();
-    Cast(wide, narrow, RoundMode::CAST_NONE, columns_);
-    gamma_queue_.FreeTensor(narrow);
+    Cast(wide, narrow_gamma_, RoundMode::CAST_NONE, columns_);
+    return wide;
+  }
+
+  __aicore__ inline void FreeGamma() { gamma_queue_.FreeTensor(narrow_gamma_); }
+
+  // All three, for a kernel that needs gamma once.
+  __aicore__ inline LocalTensor<float> LoadGamma() {
+    CopyInGamma();
+    LocalTensor<float> wide = WidenGamma();
+    FreeGamma();
     return wide;
   }
 
@@ -108,6 +120,7 @@ class Rows {
   uint32_t columns_, pitch_, rows_per_tile_, count_;
   GlobalTensor<half> x_, gamma_;
   GlobalTensor<int8_t> y_;
+  LocalTensor<half> narrow_gamma_;
   TQue<TPosition::VECIN, 1> x_queue_, gamma_queue_;
   TQue<TPosition::VECOUT, 1> y_queue_;
   TBuf<TPosition::VECCALC> gamma_buffer_;

@@ -1,0 +1,104 @@
+"""How long the Ascend simulator takes, against NumPy's float32 evaluation in the same run."""
+
+import statistics
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+import kernelfarm as kf
+
+COLUMNS = 8192
+TINY_TRANSFERS = """
+#include "kernel_operator.h"
+__global__ __vector__ void tiny(__gm__ float* x, uint32_t count) {
+  AscendC::GlobalTensor<float> from;
+  from.SetGlobalBuffer(x + AscendC::GetBlockIdx() * count * 8);
+  AscendC::LocalTensor<float> to(AscendC::TPosition::VECIN, 0, 4096 * 8);
+  for (uint32_t i = 0; i < count; ++i) AscendC::DataCopy(to[i % 4096 * 8], from[i * 8], 8);
+}
+"""
+
+
+def inputs(rows: int) -> tuple[NDArray[Any], NDArray[Any], float, int]:
+    rng = np.random.default_rng(0)
+    x = np.tile(rng.standard_normal((256, COLUMNS)).astype(np.float16), (-(-rows // 256), 1))
+    return x[:rows], rng.uniform(-2, 2, COLUMNS).astype(np.float16), 40.0, 3
+
+
+def with_numpy(x: NDArray[Any], gamma: NDArray[Any], scale: float, offset: int) -> NDArray[Any]:
+    wide = x.astype(np.float32)
+    root = np.sqrt(np.mean(wide * wide, axis=1, keepdims=True) + np.float32(1e-6))
+    y: NDArray[Any] = wide / root * gamma.astype(np.float32) * np.float32(scale) + np.float32(
+        offset
+    )
+    return np.clip(np.rint(y), -128, 127).astype(np.int8)
+
+
+def seconds(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:
+    """The median of each, taken in turns after one run to warm up."""
+    samples: list[list[float]] = [[] for _ in jobs]
+    for _ in range(repeats + 1):
+        for job, own in zip(jobs, samples, strict=True):
+            start_s = time.perf_counter()
+            job()
+            own.append(time.perf_counter() - start_s)
+    return [statistics.median(own[1:]) for own in samples]
+
+
+def peak_bytes(job: Callable[[], object]) -> int:
+    """The most memory that this process and its children hold beyond what they held before."""
+
+    def held_bytes() -> int:
+        total = 0
+        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+            try:
+                total += process.memory_info().rss
+            except psutil.NoSuchProcess:
+                continue
+        return total
+
+    before = peak = held_bytes()
+    worker = threading.Thread(target=job)
+    worker.start()
+    while worker.is_alive():
+        peak = max(peak, held_bytes())
+        time.sleep(0.005)
+    return peak - before
+
+
+def main() -> None:
+    with kf.local() as farm:
+
+        def job(arguments: tuple[Any, ...], variant: str) -> Callable[[], object]:
+            # The call is made anew each time, so copying and hashing its inputs count too.
+            return lambda: farm.run(kf.ops.rms_norm_quant(*arguments, variant=variant).expect(None))
+
+        full = inputs(4096)
+        numpy_s, *jobs_s = seconds(
+            lambda: with_numpy(*full), job(full, "ub_tiling"), job(full, "naive")
+        )
+        print(f"NumPy at 4096x{COLUMNS}: {numpy_s:.2f} s")
+        for (variant, limit), job_s in zip((("ub_tiling", 3), ("naive", 6)), jobs_s, strict=True):
+            print(f"{variant}: {job_s:.2f} s, {job_s / numpy_s:.2f}x NumPy (target {limit}x)")
+
+        small, large = inputs(1024), inputs(10240)
+        for variant in ("ub_tiling", "naive"):
+            small_s, large_s = seconds(job(small, variant), job(large, variant), repeats=3)
+            print(f"{variant}: ten times the rows, {large_s / small_s:.1f}x the time (target 12x)")
+            share = peak_bytes(job(large, variant)) / (3 * large[0].size)
+            print(f"{variant}: peak memory {share:.1f}x the tensors (target 4x)")
+
+        count = 1_000_000 // 64
+        tiny = kf.Kernel({"tiny.asc": TINY_TRANSFERS})
+        call = tiny(np.zeros(64 * count * 8, np.float32), count, blocks=64)
+        (tiny_s,) = seconds(lambda: farm.run(call), repeats=3)
+        print(f"a million 32-byte transfers: {tiny_s:.2f} s, {tiny_s / numpy_s:.1f}x NumPy's time")
+
+
+if __name__ == "__main__":
+    main()
