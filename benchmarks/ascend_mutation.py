@@ -4,10 +4,13 @@ Every mutant of a kernel is compiled into one build and chosen by an environment
 a mutant is really wrong is decided without the checks:
 
 - a changed size or offset is wrong if the kernel then fails to give the right output;
+- it is also wrong, even with the right output, if it shrinks a buffer or lengthens a copy or a
+  call: one of the shapes fills every buffer exactly, so these overrun it;
 - a removed EnQue or DeQue is always wrong, and a removed AllocTensor or FreeTensor is wrong if the
   block comes back to it for another round.
 """
 
+import functools
 import importlib
 import os
 import re
@@ -16,9 +19,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
+from numpy.typing import NDArray
 
 import kernelfarm as kf
 from kernelfarm_native import ROOT
@@ -43,7 +48,7 @@ inline bool on(int id) {
 }
 // Mutant `id` drops the call; `id + 1` keeps its bookkeeping, and drops its flag.
 template <typename Que, typename Call>
-auto sync(int id, Que& que, Call call) {
+auto sync(int id, Que& que, bool consumes, Call call) {
   auto& latest = kfsim::core_local<State>().latest[&que];
   const auto route = que.queue.route;
   using Result = decltype(call());
@@ -51,7 +56,9 @@ auto sync(int id, Que& que, Call call) {
   if (on(id) && (!gives_tensor || latest.limit)) {
     if constexpr (gives_tensor) return Result(latest); else return Result();
   }
-  if (on(id + 1)) que.queue.route = {PIPE_S, PIPE_S};
+  // A flag from a pipe to itself orders nothing across the queue.
+  const pipe_t same = consumes ? route.producer : route.consumer;
+  if (on(id + 1)) que.queue.route = {same, same};
   struct Restore { Que& que; kfsim::Route route; ~Restore() { que.queue.route = route; } }
       restore{que, route};
   if constexpr (gives_tensor) return Result(latest = call().view); else return call();
@@ -71,11 +78,12 @@ SHIFTS = (
     ("copy stride", r"DataCopyExtParams(?: \w+)?\{(?:[^,]*, ){3}([^,]*),", 2),
     ("global offset", r"SetGlobalBuffer\(([^;]*)\);", 16),
     ("global offset", r"DataCopyPad\([^;\[]*\[([^;\]]*)\]", 16),
-    ("vector count", rf"\n +(?:{MEMORY_CALLS})\([^;]*, (\w+)\);", 32),
-    ("vector count", r"uint32_t left = (\w+);", 32),
+    ("call count", rf"\n +(?:{MEMORY_CALLS})\([^;]*, (\w+)\);", 32),
+    ("mask count", r"uint32_t left = (\w+);", 32),
     ("register address", r"(?:LoadWide|LoadAlign(?:<[^;]*>)?)\(\w+, ([^;,]*?)(?:, \w+)?\);", 32),
     ("register address", r"(?:StoreInt8|StoreAlign<[^;]*>)\(([^;,]*), \w+, \w+\);", 32),
 )
+OVERRUNS = {"buffer size": "-", "copy length": "+", "copy rows": "+", "call count": "+"}
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,7 @@ class Mutant:
     family: str
     what: str
     needs_another_round: bool = False
+    overruns: bool = False
 
     @property
     def is_sync(self) -> bool:
@@ -96,7 +105,9 @@ def instrument(name: str, text: str, mutants: list[Mutant]) -> str:
         return f"{name}:{text.count(chr(10), 0, at) + 1}"
 
     for call in QUEUE_CALL.finditer(text):
-        edits += [(call.start(), f"mutation::sync({len(mutants)}, {call[1]}, [&] {{ return ")]
+        consumes = int(call[2] in ("DeQue", "FreeTensor"))
+        opening = f"mutation::sync({len(mutants)}, {call[1]}, {consumes}, [&] {{ return "
+        edits += [(call.start(), opening)]
         edits += [(call.end(), "; })")]
         what, once = f"{place(call.start())} {call[2]}", call[2].endswith("Tensor")
         mutants += [
@@ -106,42 +117,49 @@ def instrument(name: str, text: str, mutants: list[Mutant]) -> str:
     for family, pattern, step in SHIFTS:
         for match in re.finditer(pattern, text):
             edits += [(match.end(1), f" + mutation::shift({len(mutants)}, {step})")]
-            mutants += [
-                Mutant(family, f"{place(match.start(1))} {match[1]} {sign} {step}") for sign in "+-"
-            ]
+            for sign in "+-":
+                what = f"{place(match.start(1))} {match[1]} {sign} {step}"
+                mutants.append(Mutant(family, what, overruns=OVERRUNS.get(family) == sign))
     for at, insertion in sorted(edits, reverse=True):
         text = text[:at] + insertion + text[at:]
     return '#include "switch.h"\n#line 1\n' + text
 
 
+@functools.cache
+def problem(shape: tuple[int, int]) -> tuple[tuple[Any, ...], NDArray[np.int8]]:
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal(shape).astype(np.float16)
+    arguments = (x, rng.uniform(-2, 2, shape[1]).astype(np.float16), 40.0, 3)
+    return arguments, OP.reference(*arguments)
+
+
 def judge(farm: kf.Farm, variant: str, mutant: Mutant) -> Iterator[tuple[bool, bool]]:
-    """For each shape on which the mutant is reached: is it wrong, and does it get a finding?"""
+    """For each shape on which the mutant is reached: does it fail, and does it get a finding?"""
     for shape in SHAPES:
-        rng = np.random.default_rng(0)
-        x = rng.standard_normal(shape).astype(np.float16)
-        arguments = (x, rng.uniform(-2, 2, shape[1]).astype(np.float16), 40.0, 3)
+        arguments, expected = problem(shape)
         call = OP.rms_norm_quant(*arguments, variant=variant).expect(None)
         result = farm.run(call, check=False, timeout=20)
         if result.error and result.error.kind == "compile":
             raise RuntimeError(result.error.message)
         if "reached" not in result.stdout:
             return
-        if mutant.is_sync:
-            wrong = "again" in result.stdout or not mutant.needs_another_round
-        elif result.outputs:
-            errors = abs(result.outputs[0].astype(int) - OP.reference(*arguments))
-            wrong = errors.max() > 1 or (errors == 0).mean() < 0.95
+        if not result.outputs:
+            fails = True
+        elif mutant.is_sync:
+            fails = "again" in result.stdout or not mutant.needs_another_round
         else:
-            wrong = True
+            errors = abs(result.outputs[0].astype(int) - expected)
+            fails = bool(errors.max() > 1 or (errors == 0).mean() < 0.95)
         found = any(finding.severity != "advice" for finding in result.findings)
-        yield wrong, found
-        if wrong and found:
+        yield fails, found
+        if fails and found:
             return
 
 
 def main() -> None:
     mutants: list[Mutant] = []
     counts: Counter[tuple[str, bool, bool]] = Counter()
+    failing: Counter[bool] = Counter()
     with tempfile.TemporaryDirectory() as root, kf.local() as farm:
         folder = Path(root, "kernels", "ascend")
         folder.mkdir(parents=True)
@@ -157,7 +175,9 @@ def main() -> None:
                     verdicts = list(judge(farm, variant, mutant))
                 if not verdicts:
                     continue
-                wrong, found = map(any, zip(*verdicts, strict=True))
+                fails, found = map(any, zip(*verdicts, strict=True))
+                wrong = fails or mutant.overruns
+                failing[found] += fails
                 counts[mutant.family, wrong, found] += 1
                 if wrong and not found:
                     print(f"missed in {variant}: {mutant.what}", flush=True)
@@ -170,6 +190,7 @@ def main() -> None:
         found_count = sum(count for (_, wrong, found), count in own.items() if wrong and found)
         print(f"{family:20}{sum(own.values()):8}{wrong_count:8}{found_count:8}")
     print(f"{found_count / wrong_count:.1%} of the wrong mutants get a finding")
+    print(f"without those that only overrun: {failing[True]} of {failing.total()}")
 
 
 if __name__ == "__main__":

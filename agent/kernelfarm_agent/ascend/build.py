@@ -214,8 +214,8 @@ class _Build:
     def _link(self, objects: Sequence[Path]) -> Path:
         output = self._folder / "program"
         libraries = [n if n.startswith("-l") else f"./{n}" for n in self.flags.libraries]
-        words = [*objects, *self.prebuilt.objects, *libraries, *self.flags.host]
-        argv = [*self.compiler.link_argv, *words, *self.compiler.link_tail]
+        words: list[str | Path] = [*objects, *self.prebuilt.objects, *libraries, *self.flags.host]
+        argv: list[str | Path] = [*self.compiler.link_argv, *words, *self.compiler.link_tail]
         ok, log = self._run([*argv, "-Wl,--gc-sections", "-o", output])
         if ok:
             return output

@@ -240,7 +240,10 @@ def _address_registers(code: str) -> Iterator[Edit]:
     for call in re.finditer(r"\basc_(?:update_addr|create_iter)_reg_b\d+\s*\(", code):
         names = []
         for loop in _LOOP.finditer(code, 0, call.start()):
-            if body := re.compile(r"[{;]").search(code, _closing(code, loop.start(1))):
+            head_end = _closing(code, loop.start(1)) + 1
+            while inner := re.compile(r"\s*for\s*\(").match(code, head_end):
+                head_end = _closing(code, inner.end() - 1) + 1
+            if body := re.compile(r"[{;]").search(code, head_end):
                 end = _closing(code, body.start()) if body[0] == "{" else body.end()
                 names += [loop[2]] if call.start() < end else []
         yield call.end(), call.end(), f"{{{', '.join(names)}}}, "

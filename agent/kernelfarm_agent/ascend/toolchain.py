@@ -133,7 +133,7 @@ def prebuild(
     }
     folders = [context.builds.find(key) for key in parts]
     if not all(folders):
-        yield f"the simulator, once, with {compiler.name}"
+        yield f"the simulator with {compiler.name} (only once)"
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             build = functools.partial(_build_part, context, launcher, compiler)
             folders = list(pool.map(build, parts, parts.values()))
@@ -178,13 +178,14 @@ def _build_part(
             return entry.folder
         unit = entry.folder / ("prelude.h" if name == "prelude" else "runtime.cpp")
         unit.write_text("".join(f'#include "{path}"\n' for path in sources))
+        words: list[str | Path]
         if name == "prelude":
             # A header built with debug information serves builds with and without it.
             words = ["-x", "c++-header", unit, "-o", "prelude.h.gch"]
             words += ["-Xclang", "-fno-pch-timestamp"] if compiler.is_clang else ["-g"]
         else:
             words = ["-c", unit, "-o", "runtime.o"]
-        argv = [*compiler.compile_argv, *words]
+        argv: list[str | Path] = [*compiler.compile_argv, *words]
         done = launcher.run(Command(argv, entry.folder, BUILD_TIMEOUT_S, trusted=True))
         if not done.exit.ok:
             raise JobError(

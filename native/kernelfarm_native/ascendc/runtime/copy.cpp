@@ -76,6 +76,9 @@ void copy_rows(Direction direction, const UbView& ub, const GmView& gm, const Ro
   require_kernel(site);
   if (rows.count == 0 || rows.size_bytes == 0) {
     ++core().scalar_calls;
+    // If an output is left unwritten, this is the line to look at.
+    GmBuffer* buffer = direction == Direction::kOut ? find_buffer(gm.data) : nullptr;
+    if (buffer) buffer->last_write = stamp(kMte3, site, false);
     return;
   }
   if (rows.count > 1 && (rows.ub_stride_bytes < 0 || rows.ub_stride_bytes > INT32_MAX)) {
