@@ -1,7 +1,7 @@
 """The pytest plugin: a `farm` fixture, and `kernel_benchmark`, which holds a call to a baseline.
 
 pytest loads this in every run, so it stands outside `kernelfarm` and imports that only once a
-test asks for a fixture.
+test asks for a fixture. Annotations are quoted, since an older pytest lacks their names.
 """
 
 import os
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _PROPERTY = "kernelfarm"
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
+def pytest_addoption(parser: "pytest.Parser") -> None:
     group = parser.getgroup("kernelfarm")
     group.addoption(
         "--kernelfarm-update",
@@ -59,7 +59,7 @@ def _kernelfarm_gates() -> dict["Farm", "Gate"]:
 
 @pytest.fixture
 def kernel_benchmark(
-    request: pytest.FixtureRequest, farm: "Farm", _kernelfarm_gates: dict["Farm", "Gate"]
+    request: "pytest.FixtureRequest", farm: "Farm", _kernelfarm_gates: dict["Farm", "Gate"]
 ) -> Callable[..., "Result"]:
     """Runs a call, and fails if it is wrong or costs more than `threshold` over its baseline."""
     from kernelfarm.tuning.gate import Gate
@@ -101,7 +101,7 @@ def kernel_benchmark(
     return check
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter") -> None:
     lines = [
         value
         for reports in terminalreporter.stats.values()

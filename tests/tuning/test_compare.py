@@ -83,7 +83,7 @@ def test_an_open_verdict_gets_more_rounds_up_to_a_limit(farm, measured, monkeypa
 
     def scripted(farm, calls, *_):
         jobs.append(list(calls))
-        times = {"a": [1.0] * 12, "clear": np.linspace(2, 3, 12), "noisy": [0.7, 1.4] * 6}
+        times = {"a": [1.0] * 12, "clear": np.linspace(2, 3, 12), "noisy": np.geomspace(0.5, 2, 12)}
         timings = {
             name: replace(base.timing, samples_us=list(times[name]), sample_rounds=[*range(12)])
             for name in calls

@@ -40,7 +40,7 @@ def test_drift_and_outliers_neither_make_nor_hide_a_difference():
 
     def timing(cost, drift):
         process = cost * drift * rng.lognormal(0, 0.02, 12)
-        samples = process[:, None] * np.where(rng.random((12, 5)) < 0.1, 3, 1)
+        samples = process[:, None] * np.where(rng.random((12, 5)) < 0.4, 3, 1)
         rounds = np.repeat(range(12), 5).tolist()
         return Timing("measured", 1.0, samples.ravel().tolist(), sample_rounds=rounds)
 

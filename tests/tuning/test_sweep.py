@@ -90,6 +90,7 @@ def test_an_interrupted_sweep_resumes_even_from_a_torn_file(farm, states):
     (path,) = states.iterdir()
     with path.open("a") as file:
         file.write('{"key": "12')
+    farm.sweep(lambda passes: chore(passes, x=X + 1), space, device="qemu")  # another sweep ends
     sweep = farm.sweep(candidate, space, device="qemu")
     assert [trial.resumed for trial in sweep.trials[:3]] == [True] * 3
     assert not sweep.trials[4].resumed

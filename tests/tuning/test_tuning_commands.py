@@ -8,9 +8,9 @@ from kernelfarm.cli import bench, compare, run
 from kernelfarm.cli.app import app
 
 PROGRAM = """
-int main(void) {
+int main(int argc, char** argv) {
   for (volatile int i = 0; i < STEPS; ++i) {}
-  return STEPS == 0;
+  return STEPS == 0 || argc != 2;
 }
 """
 
@@ -20,15 +20,22 @@ def command(farm, monkeypatch, tmp_path):
     for module in (bench, compare, run):
         monkeypatch.setattr(module, "open_farm", lambda _: contextlib.nullcontext(farm))
     monkeypatch.chdir(tmp_path)
-    return lambda line: CliRunner().invoke(app, line, catch_exceptions=False)
+
+    def invoke(line):
+        monkeypatch.setattr("sys.argv", ["kernelfarm", *line.split()])
+        return CliRunner().invoke(app, line, catch_exceptions=False)
+
+    return invoke
 
 
 def test_compare_runs_each_value_and_show_opens_what_it_saved(command, tmp_path):
     (tmp_path / "p.c").write_text(PROGRAM)
-    done = command("compare p.c -D STEPS=2000000,10,0 -d host --json --save c.kf --report c.html")
+    done = command(
+        "compare p.c -D STEPS=9000,10,0 -d qemu --json --save c.kf --report c.html -- -x"
+    )
     document = json.loads(done.stdout)
     verdicts = {name: variant["verdict"] for name, variant in document["variants"].items()}
-    assert verdicts == {"STEPS=2000000": "same", "STEPS=10": "faster", "STEPS=0": "failed"}
+    assert verdicts == {"STEPS=9000": "same", "STEPS=10": "faster", "STEPS=0": "failed"}
     assert (done.exit_code, document["best"]) == (1, "STEPS=10")
     assert json.loads(command("show c.kf --json --report again.html").stdout) == document
     assert (tmp_path / "again.html").read_text() == (tmp_path / "c.html").read_text()
@@ -36,7 +43,7 @@ def test_compare_runs_each_value_and_show_opens_what_it_saved(command, tmp_path)
 
 def test_run_writes_a_report_even_of_a_failure(command, tmp_path):
     (tmp_path / "p.c").write_text(PROGRAM)
-    assert command("run p.c -D STEPS=0 -d host --report r.html").exit_code == 1
+    assert command("run p.c -D STEPS=0 -d qemu --report r.html").exit_code == 1
     assert "p.c" in (tmp_path / "r.html").read_text()
 
 

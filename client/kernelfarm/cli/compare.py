@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 
@@ -19,7 +20,8 @@ from kernelfarm_protos.limits import MAX_CALLS
 
 def compare(
     files: Annotated[
-        list[str], typer.Argument(help="Programs, as for `run`. The first is the baseline.")
+        list[str],
+        typer.Argument(metavar="FILES [-- ARGS]", help="Programs, as for `run`, baseline first."),
     ],
     defines: Annotated[
         list[str] | None,
@@ -30,7 +32,6 @@ def compare(
             help="A macro. Several values, or the same name again, make one variant each.",
         ),
     ] = None,
-    args: Annotated[str, typer.Option(help="The programs' arguments, as one string.")] = "",
     sources: Annotated[
         list[str] | None,
         typer.Option("--source", metavar="FILE", help="A source file to compile with each."),
@@ -55,6 +56,9 @@ def compare(
     farm: FarmOption = None,
 ) -> None:
     """Run several programs, or one with several -D values, against the first."""
+    # The parser drops the `--`, and adds what follows it to the files.
+    args = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+    files = files[: len(files) - len(args)]
     calls: dict[str, Call] = {
         name: Program(
             [file, *sources] if sources else file,

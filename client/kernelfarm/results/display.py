@@ -12,6 +12,7 @@ from kernelfarm.results.cost import microseconds as microseconds
 if TYPE_CHECKING:
     from kernelfarm.results.records import Finding
     from kernelfarm.results.result import Result
+    from kernelfarm.results.timing import Timing
 
 PIPES = ("vec", "scalar", "mte2", "mte3")
 
@@ -65,14 +66,26 @@ def finding_text(finding: "Finding") -> Text:
 
 
 def _launches(result: "Result") -> Table:
-    made = table("launch (simulated)", ">blocks", ">duration", *(f">{p}" for p in PIPES), "bound")
+    pipes = (f">{pipe}" for pipe in PIPES)
+    made = table("launch (simulated)", ">blocks", ">duration", ">floor", *pipes, "bound")
     for launch in result.launches[:_SHOWN_LAUNCHES]:
         ratios = (f"{launch.pipes[pipe].ratio:.2f}" for pipe in PIPES)
-        duration = microseconds(launch.duration_us)
-        add_row(made, launch.kernel, str(launch.blocks), duration, *ratios, launch.bound)
+        times = map(microseconds, (launch.duration_us, launch.floor_us))
+        add_row(made, launch.kernel, str(launch.blocks), *times, *ratios, launch.bound)
     if len(result.launches) > _SHOWN_LAUNCHES:
         made.caption = f"and {len(result.launches) - _SHOWN_LAUNCHES:,} more"
     return made
+
+
+def _details(timing: "Timing") -> str:
+    if timing.origin != "measured" or len(timing.samples_us) < 2:
+        return ""
+    parts = [f"median of {len(timing.samples_us):,} samples"]
+    if timing.ci_low_us is not None and timing.ci_high_us is not None:
+        ends = map(microseconds, (timing.ci_low_us, timing.ci_high_us))
+        parts.append(f"95% interval {' to '.join(ends)}")
+    rates = {"GB/s": timing.gb_per_s, "GFLOP/s": timing.gflop_per_s}
+    return ", ".join(parts + [f"{rate:,.2f} {unit}" for unit, rate in rates.items() if rate])
 
 
 def summary(result: "Result") -> Group:
@@ -88,4 +101,6 @@ def summary(result: "Result") -> Group:
         cost = f": {figure(result)}" if result.timing else ""
         value = f", value {result.value}" if result.value is not None else ""
         parts.append(Text.assemble((f"{result.name} {result.state}{where}", style), cost, value))
+        if result.timing and (details := _details(result.timing)):
+            parts.append(Text(details, "dim"))
     return Group(*parts)

@@ -11,7 +11,7 @@ import os
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import platformdirs
 
@@ -38,9 +38,12 @@ def default_path(name: str) -> Path:
 
 
 class Journal:
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser()
+    def __init__(self) -> None:
         self._earlier: dict[str, Trial] = {}
+        self._file: BinaryIO | None = None
+
+    def open(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser()
         self.path.parent.mkdir(parents=True, exist_ok=True)
         text = self.path.read_text("utf-8-sig", "replace") if self.path.exists() else ""
         if text:
@@ -78,7 +81,13 @@ class Journal:
         self._write({"key": key, "trial": trial_to_json(trial)})
 
     def _write(self, row: dict[str, Any]) -> None:
+        assert self._file
         self._file.write(json.dumps(row).encode() + b"\n")
 
     def close(self) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()
+
+    def delete(self) -> None:
+        if self._file:
+            self.path.unlink(missing_ok=True)

@@ -3,6 +3,9 @@
 Samples of one process share its memory layout and its moment, so they are not independent: a test
 on them calls identical builds different. The unit here is the round, which is a new process for
 each call. Equal rounds of two calls are adjacent in time, so their ratio cancels slow drift.
+
+A round counts by its fastest sample, since interference only adds time. On a busy machine that
+gives far narrower intervals than its median does.
 """
 
 import functools
@@ -49,15 +52,15 @@ class Estimate:
 
 def round_ratios(baseline: Timing, variant: Timing) -> list[float]:
     """The variant's speed-up in each round that both calls of one job ran."""
-    first, second = _round_medians_us(baseline), _round_medians_us(variant)
+    first, second = _rounds_us(baseline), _rounds_us(variant)
     return [first[r] / second[r] for r in first if r in second and first[r] > 0 and second[r] > 0]
 
 
-def _round_medians_us(timing: Timing) -> dict[int, float]:
+def _rounds_us(timing: Timing) -> dict[int, float]:
     if not timing.sample_rounds:
         return {0: timing.median_us or 0.0}
     samples_us, rounds = np.array(timing.samples_us), np.array(timing.sample_rounds)
-    return {r: float(np.median(samples_us[rounds == r])) for r in set(timing.sample_rounds)}
+    return {r: float(samples_us[rounds == r].min()) for r in set(timing.sample_rounds)}
 
 
 def estimate(ratios: Sequence[float]) -> Estimate:

@@ -26,7 +26,7 @@ from kernelfarm.tuning.journal import Journal, default_path, digest
 from kernelfarm.tuning.progress import SweepProgress
 from kernelfarm.tuning.search import Grid, Search, Strategy
 from kernelfarm.tuning.space import Point, Space
-from kernelfarm.tuning.trials import Best, Sweep, Trial, brief, label, plain, rankings, trial_of
+from kernelfarm.tuning.trials import Best, Sweep, Trial, brief, label, rankings, trial_of
 from kernelfarm_protos import pb, selectors
 from kernelfarm_protos.limits import DEFAULT_TIMEOUT_S, MAX_CALLS
 
@@ -73,18 +73,12 @@ class Plan:
             return Grid(self.space)
         return Search(self.space, self.budget, self.seed)
 
-    def state_path(self) -> PathLike:
-        function = getattr(self.make_call, "__qualname__", "")
-        device = self.device.id if isinstance(self.device, Device) else self.device
-        name = repr((function, plain(self.space.values), device))
-        return self.state or default_path(digest(name.encode(errors="replace")))
-
 
 def sweep(farm: "Farm", plan: Plan) -> Sweep:
     strategy = plan.strategy()
     with (
-        contextlib.closing(Journal(plan.state_path())) as journal,
         contextlib.closing(SweepProgress(strategy.total, plan.progress)) as progress,
+        contextlib.closing(Journal()) as journal,
     ):
         run = _Run(farm, plan, journal, progress)
         try:
@@ -102,7 +96,7 @@ def sweep(farm: "Farm", plan: Plan) -> Sweep:
             )
         best, leaders = run.settle()
     if plan.state is None and run.complete:
-        journal.path.unlink(missing_ok=True)
+        journal.delete()
     return Sweep([run.trials[number] for number in sorted(run.trials)], best, leaders)
 
 
@@ -176,14 +170,19 @@ class _Run:
             return
         self._find_devices(call)
         try:
-            self._keys[number] = key = self._key(call)
-            if trial := self._journal.find(key, params):
-                self._record(number, trial)
-                return
-            job = self._farm._submit([call], self._selector, self._plan.timeout_s, self._options)
-        except ValueError as refusal:
+            key = self._key(call)
+        except ValueError as refusal:  # from an op that cannot be fitted to the device
             self._refuse(number, params, refusal)
             return
+        if not self._keys:
+            # Named after its first candidate, so that one script's sweeps of several inputs differ.
+            name = digest(key.encode(), repr(self._plan.space.sizes).encode())
+            self._journal.open(self._plan.state or default_path(name))
+        self._keys[number] = key
+        if trial := self._journal.find(key, params):
+            self._record(number, trial)
+            return
+        job = self._farm._submit([call], self._selector, self._plan.timeout_s, self._options)
         self._running[number] = job, params
         threading.Thread(target=self._wait, args=(number, job), daemon=True).start()
 
