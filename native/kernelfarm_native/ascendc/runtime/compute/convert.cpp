@@ -8,14 +8,18 @@
 
 #if defined(__F16C__)
 #include <immintrin.h>
-#elif defined(__aarch64__)
-#include <arm_neon.h>
 #endif
 
 namespace kfsim {
 namespace {
 
 using enum RoundMode;
+
+#ifdef __aarch64__
+// arm_neon.h cannot be included, because it has its own bfloat16_t.
+typedef float FourFloats __attribute__((vector_size(16), aligned(4)));
+typedef uint16_t FourHalves __attribute__((vector_size(8), aligned(2)));
+#endif
 
 // A fixed inner count lets g++ vectorise at -O2.
 template <typename F>
@@ -209,7 +213,7 @@ void widen(float* out, const half* in, uint32_t lanes) {
                      _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(in + i))));
 #elif defined(__aarch64__)
   for (uint32_t i = 0; i < lanes; i += 4)
-    vst1q_f32(out + i, vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&in[i].bits))));
+    asm("fcvtl %0.4s, %1.4h" : "=w"(*(FourFloats*)(out + i)) : "w"(*(const FourHalves*)(in + i)));
 #else
   each(lanes, [=](size_t i) { out[i] = Float16::decode(in[i].bits); });
 #endif
@@ -244,7 +248,7 @@ void narrow(half* out, const float* in, uint32_t lanes, Overflow overflow) {
   }
 #elif defined(__aarch64__)
   for (uint32_t i = 0; i < lanes; i += 4)
-    vst1_u16(&out[i].bits, vreinterpret_u16_f16(vcvt_f16_f32(vld1q_f32(in + i))));
+    asm("fcvtn %0.4h, %1.4s" : "=w"(*(FourHalves*)(out + i)) : "w"(*(const FourFloats*)(in + i)));
 #else
   each(lanes, [=](size_t i) { out[i].bits = Float16::encode(in[i], CAST_RINT, overflow); });
 #endif

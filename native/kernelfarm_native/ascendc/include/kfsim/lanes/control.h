@@ -46,7 +46,7 @@ constexpr uint64_t kBitField = UINT64_MAX >> (63 - kLast + kFirst) << kFirst;
 
 namespace AscendC {
 
-constexpr uint32_t VECTOR_REG_WIDTH = kfsim::kRegisterBytes;  // inferred
+constexpr uint32_t VECTOR_REG_WIDTH = kfsim::kRegisterBytes;
 constexpr uint32_t GetVecLen() { return kfsim::kRegisterBytes; }
 
 template <int8_t startBit, int8_t endBit>

@@ -7,7 +7,7 @@ namespace AscendC {
 
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class ReduceType : uint8_t { SUM, MAX, MIN };
-enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
+enum class GatherMaskMode : uint8_t { NO_STORE_REG, STORE_REG, VERSION_V1, VERSION_V2 };
 
 // INTRINSIC and the FTZ_TRUE algorithms flush subnormals to zero.
 // clang-format off
@@ -75,7 +75,7 @@ inline float logarithm(float x, double scale) {
   const float y = (exponent * 0.6931471805599453 + 2 * s * series) * scale;
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const float special = x == 0 ? -kInfinity : x < 0 ? std::numeric_limits<float>::quiet_NaN() : x;
-  return (x > 0) & (x < kInfinity) ? y : special;
+  return ((x > 0) & (x < kInfinity)) ? y : special;
 }
 
 // a * b + c, rounded once, to the type Out.
@@ -88,7 +88,7 @@ T multiply_add(T a, T b, T c) {
     const float near = sum;
     const double error = (sum - near) + ((product - (sum - part)) + (c - part));
     const uint32_t bits = std::bit_cast<uint32_t>(near), inward = (error < 0) != (bits >> 31);
-    return std::bit_cast<float>((error < 0) | (error > 0) ? (bits - inward) | 1 : bits);
+    return std::bit_cast<float>(((error < 0) | (error > 0)) ? (bits - inward) | 1 : bits);
   } else if constexpr (std::is_same_v<T, float>) {
     return __builtin_fmaf(a, b, c);
   } else {
@@ -107,9 +107,9 @@ struct Add : Steps<Op::Add> {
   T operator()(T a, T b) const {
     const T sum = a + b;
     if constexpr (std::is_unsigned_v<T>)
-      return mode.saturate & (sum < a) ? std::numeric_limits<T>::max() : sum;
+      return (mode.saturate & (sum < a)) ? std::numeric_limits<T>::max() : sum;
     else if constexpr (std::is_integral_v<T>)
-      return mode.saturate & (T((a ^ sum) & (b ^ sum)) < 0) ? signed_limit(a) : sum;
+      return (mode.saturate & (T((a ^ sum) & (b ^ sum)) < 0)) ? signed_limit(a) : sum;
     else
       return sum;
   }
@@ -119,9 +119,9 @@ struct Sub : Steps<Op::Sub> {
   T operator()(T a, T b) const {
     const T difference = a - b;
     if constexpr (std::is_unsigned_v<T>)
-      return mode.saturate & (a < b) ? 0 : difference;
+      return (mode.saturate & (a < b)) ? 0 : difference;
     else if constexpr (std::is_integral_v<T>)
-      return mode.saturate & (T((a ^ b) & (a ^ difference)) < 0) ? signed_limit(a) : difference;
+      return (mode.saturate & (T((a ^ b) & (a ^ difference)) < 0)) ? signed_limit(a) : difference;
     else
       return difference;
   }
@@ -143,7 +143,7 @@ template <bool kMax>
 struct Extreme : Steps<kMax ? Op::Max : Op::Min> {
   template <typename T>
   T operator()(T a, T b) const {
-    const T chosen = (kMax ? a > b : a < b) | (a != a) ? a : b;
+    const T chosen = ((kMax ? a > b : a < b) | (a != a)) ? a : b;
     if constexpr (std::is_same_v<T, float>) {
       const uint32_t x = std::bit_cast<uint32_t>(a), y = std::bit_cast<uint32_t>(b);
       return a == b ? std::bit_cast<float>(kMax ? x & y : x | y) : chosen;

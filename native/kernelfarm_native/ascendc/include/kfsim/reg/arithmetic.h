@@ -111,7 +111,7 @@ KFSIM_BINARY(Max, ops::Max)
 KFSIM_BINARY(Min, ops::Min)
 KFSIM_BINARY(Prelu, ops::LeakyRelu)
 KFSIM_BINARY(AbsSub, ops::AbsSub)
-KFSIM_BINARY(FusedAbsSub, ops::AbsSub)  // inferred
+KFSIM_BINARY(FusedAbsSub, ops::AbsSub)
 KFSIM_BITWISE(And, ops::And)
 KFSIM_BITWISE(Or, ops::Or)
 KFSIM_BITWISE(Xor, ops::Xor)
@@ -125,9 +125,9 @@ KFSIM_WITH_SCALAR(ShiftRights, ops::ShiftRight)
 KFSIM_SHIFT(ShiftLeft, ops::ShiftLeft)
 KFSIM_SHIFT(ShiftRight, ops::ShiftRight)
 KFSIM_MULTIPLY_ADD(MulAddDst, a, b, dst)
-KFSIM_MULTIPLY_ADD(Mula, a, b, dst)  // inferred
+KFSIM_MULTIPLY_ADD(Mula, a, b, dst)
 KFSIM_MULTIPLY_ADD(MulDstAdd, dst, a, b)
-KFSIM_MULTIPLY_ADD(FusedMulDstAdd, dst, a, b)  // inferred
+KFSIM_MULTIPLY_ADD(FusedMulDstAdd, dst, a, b)
 // clang-format on
 
 #undef KFSIM_UNARY
@@ -167,8 +167,7 @@ void ExpSub(S& dst, const V& a, const V& b, const MaskReg& mask, kfsim::Site sit
 }
 template <typename T = DefaultType, typename U = DefaultType, RegLayout layout = RegLayout::ZERO,
           MaskMergeMode mode = MaskMergeMode::ZEROING, kfsim::Vector S, kfsim::Vector V>
-void FusedExpSub(S& dst, const V& a, const V& b, const MaskReg& mask,  // inferred
-                 kfsim::Site site = {}) {
+void FusedExpSub(S& dst, const V& a, const V& b, const MaskReg& mask, kfsim::Site site = {}) {
   ExpSub<T, U, layout, mode>(dst, a, b, mask, site);
 }
 

@@ -39,8 +39,7 @@ void MulsCast(S& dst, const V& src, T2 scalar, const MaskReg& mask, kfsim::Site 
 }
 template <typename T0 = DefaultType, typename T1 = DefaultType, typename T2,
           RegLayout layout = RegLayout::ZERO, kfsim::Vector S, kfsim::Vector V>
-void FusedMulsCast(S& dst, const V& src, T2 scalar, const MaskReg& mask,  // inferred
-                   kfsim::Site site = {}) {
+void FusedMulsCast(S& dst, const V& src, T2 scalar, const MaskReg& mask, kfsim::Site site = {}) {
   MulsCast<T0, T1, T2, layout>(dst, src, scalar, mask, site);
 }
 

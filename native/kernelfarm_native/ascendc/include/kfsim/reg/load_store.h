@@ -153,8 +153,8 @@ void LocalMemBar(kfsim::Site site = {}) {
 // clang-format off
 KFSIM_LOADS(LoadAlign)
 KFSIM_STORES(StoreAlign)
-KFSIM_LOADS(DataCopy)  // inferred
-KFSIM_STORES(DataCopy)  // inferred
+KFSIM_LOADS(DataCopy)
+KFSIM_STORES(DataCopy)
 // clang-format on
 
 #undef KFSIM_LOADS

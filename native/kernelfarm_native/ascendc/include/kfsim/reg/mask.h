@@ -86,27 +86,27 @@ void MaskGenWithRegTensor(MaskReg& dst, const U& src, kfsim::Site site = {}) {
 
 // clang-format off
 KFSIM_MASK_UNARY(Move, kMove)
-KFSIM_MASK_UNARY(MaskMov, kMove)  // inferred
+KFSIM_MASK_UNARY(MaskMov, kMove)
 KFSIM_MASK_UNARY(Not, kNot)
-KFSIM_MASK_UNARY(MaskNot, kNot)  // inferred
+KFSIM_MASK_UNARY(MaskNot, kNot)
 KFSIM_MASK_BINARY(And, kAnd)
-KFSIM_MASK_BINARY(MaskAnd, kAnd)  // inferred
+KFSIM_MASK_BINARY(MaskAnd, kAnd)
 KFSIM_MASK_BINARY(Or, kOr)
-KFSIM_MASK_BINARY(MaskOr, kOr)  // inferred
+KFSIM_MASK_BINARY(MaskOr, kOr)
 KFSIM_MASK_BINARY(Xor, kXor)
-KFSIM_MASK_BINARY(MaskXor, kXor)  // inferred
+KFSIM_MASK_BINARY(MaskXor, kXor)
 KFSIM_MASK_BINARY(Select, kSelect)
-KFSIM_MASK_BINARY(MaskSel, kSelect)  // inferred
+KFSIM_MASK_BINARY(MaskSel, kSelect)
 KFSIM_MASK_INTERLEAVE(Interleave, false)
-KFSIM_MASK_INTERLEAVE(MaskInterleave, false)  // inferred
+KFSIM_MASK_INTERLEAVE(MaskInterleave, false)
 KFSIM_MASK_INTERLEAVE(DeInterleave, true)
-KFSIM_MASK_INTERLEAVE(MaskDeInterleave, true)  // inferred
+KFSIM_MASK_INTERLEAVE(MaskDeInterleave, true)
 KFSIM_MASK_PACK(Pack, false)
-KFSIM_MASK_PACK(MaskPack, false)  // inferred
+KFSIM_MASK_PACK(MaskPack, false)
 KFSIM_MASK_PACK(UnPack, true)
-KFSIM_MASK_PACK(MaskUnPack, true)  // inferred
+KFSIM_MASK_PACK(MaskUnPack, true)
 KFSIM_COMPARE_SCALAR(Compares)
-KFSIM_COMPARE_SCALAR(CompareScalar)  // inferred
+KFSIM_COMPARE_SCALAR(CompareScalar)
 // clang-format on
 
 #undef KFSIM_MASK_UNARY

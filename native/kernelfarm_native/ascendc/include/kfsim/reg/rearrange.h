@@ -20,7 +20,7 @@ void assign(Lanes out, const void* elements, Op op, Site site);
 namespace AscendC::Reg {
 
 enum class IndexOrder { INCREASE_ORDER, DECREASE_ORDER };
-enum class GatherMaskMode { NO_STORE_REG, STORE_REG };
+using AscendC::GatherMaskMode;
 
 template <typename T = DefaultType, typename U, kfsim::Vector S>
 void Duplicate(S& dst, U scalar, kfsim::Site site = {}) {
@@ -83,13 +83,13 @@ void Arange(S& dst, U scalar, kfsim::Site site = {}) {
 
 // clang-format off
 KFSIM_MOVE(Move)
-KFSIM_MOVE(Copy)  // inferred
+KFSIM_MOVE(Copy)
 KFSIM_INTERLEAVE(Interleave, false)
 KFSIM_INTERLEAVE(DeInterleave, true)
 KFSIM_PACK(Pack, pack)
 KFSIM_PACK(UnPack, unpack)
 KFSIM_SQUEEZE(Squeeze)
-KFSIM_SQUEEZE(GatherMask)  // inferred
+KFSIM_SQUEEZE(GatherMask)
 // clang-format on
 
 #undef KFSIM_MOVE

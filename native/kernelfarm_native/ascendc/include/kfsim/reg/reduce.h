@@ -49,12 +49,12 @@ void PairReduceElem(U& dst, const U& src, const MaskReg& mask, kfsim::Site site 
     kfsim::reduce(ReduceType::type, kfsim::Group::group, dst, src, mask, site);                   \
   }
 // clang-format off
-KFSIM_REDUCE(ReduceSum, SUM, kRegister)  // inferred
-KFSIM_REDUCE(ReduceMax, MAX, kRegister)  // inferred
-KFSIM_REDUCE(ReduceMin, MIN, kRegister)  // inferred
-KFSIM_REDUCE(ReduceSumWithDataBlock, SUM, kBlock)  // inferred
-KFSIM_REDUCE(ReduceMaxWithDataBlock, MAX, kBlock)  // inferred
-KFSIM_REDUCE(ReduceMinWithDataBlock, MIN, kBlock)  // inferred
+KFSIM_REDUCE(ReduceSum, SUM, kRegister)
+KFSIM_REDUCE(ReduceMax, MAX, kRegister)
+KFSIM_REDUCE(ReduceMin, MIN, kRegister)
+KFSIM_REDUCE(ReduceSumWithDataBlock, SUM, kBlock)
+KFSIM_REDUCE(ReduceMaxWithDataBlock, MAX, kBlock)
+KFSIM_REDUCE(ReduceMinWithDataBlock, MIN, kBlock)
 // clang-format on
 #undef KFSIM_REDUCE
 

@@ -42,7 +42,7 @@ void asc_vf_call(Args&&... args) {
   function(static_cast<Args&&>(args)...);
 }
 template <auto function, typename... Args>
-void VF_CALL(Args&&... args) {  // inferred
+void VF_CALL(Args&&... args) {
   function(static_cast<Args&&>(args)...);
 }
 

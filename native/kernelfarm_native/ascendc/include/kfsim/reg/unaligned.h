@@ -35,7 +35,7 @@ namespace AscendC::Reg {
 
 using UnalignRegForLoad = kfsim::UnalignedRegister;
 using UnalignRegForStore = kfsim::UnalignedRegister;
-using UnalignReg = kfsim::UnalignedRegister;  // inferred
+using UnalignReg = kfsim::UnalignedRegister;
 
 #define KFSIM_UNALIGNED_PRE(Name)                                                 \
   template <typename T>                                                           \
@@ -111,19 +111,19 @@ using UnalignReg = kfsim::UnalignedRegister;  // inferred
 
 // clang-format off
 KFSIM_UNALIGNED_PRE(LoadUnAlignPre)
-KFSIM_UNALIGNED_PRE(DataCopyUnAlignPre)  // inferred
+KFSIM_UNALIGNED_PRE(DataCopyUnAlignPre)
 KFSIM_UNALIGNED_LOADS(LoadUnAlign)
-KFSIM_UNALIGNED_LOADS(DataCopyUnAlign)  // inferred
+KFSIM_UNALIGNED_LOADS(DataCopyUnAlign)
 KFSIM_UNALIGNED_STORES(StoreUnAlign)
-KFSIM_UNALIGNED_STORES(DataCopyUnAlign)  // inferred
+KFSIM_UNALIGNED_STORES(DataCopyUnAlign)
 KFSIM_UNALIGNED_POST(StoreUnAlignPost)
-KFSIM_UNALIGNED_POST(DataCopyUnAlignPost)  // inferred
+KFSIM_UNALIGNED_POST(DataCopyUnAlignPost)
 KFSIM_GATHER(Gather)
-KFSIM_GATHER(DataCopyGather)  // inferred
+KFSIM_GATHER(DataCopyGather)
 KFSIM_GATHER_BLOCKS(GatherB)
-KFSIM_GATHER_BLOCKS(DataCopyGatherB)  // inferred
+KFSIM_GATHER_BLOCKS(DataCopyGatherB)
 KFSIM_SCATTER(Scatter)
-KFSIM_SCATTER(DataCopyScatter)  // inferred
+KFSIM_SCATTER(DataCopyScatter)
 // clang-format on
 
 #undef KFSIM_UNALIGNED_PRE

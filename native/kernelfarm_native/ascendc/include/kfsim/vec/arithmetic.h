@@ -126,7 +126,7 @@ KFSIM_BINARY(Max, kLaneOp<ops::Max, T, T, T>)
 KFSIM_BINARY(Min, kLaneOp<ops::Min, T, T, T>)
 KFSIM_BINARY(Prelu, kLaneOp<ops::LeakyRelu, T, T, T>)
 KFSIM_BINARY(AbsSub, kLaneOp<ops::AbsSub, T, T, T>)
-KFSIM_BINARY(FusedAbsSub, kLaneOp<ops::AbsSub, T, T, T>)  // inferred
+KFSIM_BINARY(FusedAbsSub, kLaneOp<ops::AbsSub, T, T, T>)
 KFSIM_BINARY(AddRelu, kLaneOp<ops::AddRelu, T, T, T>)
 KFSIM_BINARY(SubRelu, kLaneOp<ops::SubRelu, T, T, T>)
 KFSIM_BINARY(And, kBitwiseOp<ops::And, T, T, T>)

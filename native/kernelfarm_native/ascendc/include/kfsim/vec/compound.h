@@ -51,7 +51,7 @@ KFSIM_COMPOUND(FusedMulAdd, (a, out, b), kLaneOp<ops::MulAdd<T>, T, U, T, U>)
 KFSIM_COMPOUND(MulAddRelu, (a, out, b), kLaneOp<ops::MulAddRelu<T>, T, U, T, U>)
 KFSIM_COMPOUND(FusedMulAddRelu, (a, out, b), kLaneOp<ops::MulAddRelu<T>, T, U, T, U>)
 KFSIM_COMPOUND(ExpSub, (a, b), kLaneOp<ops::ExpSub, T, U, U>)
-KFSIM_COMPOUND(FusedExpSub, (a, b), kLaneOp<ops::ExpSub, T, U, U>)  // inferred
+KFSIM_COMPOUND(FusedExpSub, (a, b), kLaneOp<ops::ExpSub, T, U, U>)
 KFSIM_COMPOUND(MulCast, (a, b), kCastOf<ops::Mul, T, U, Op::Mul>)
 KFSIM_COMPOUND(AddReluCast, (a, b), kCastOf<ops::AddRelu, T, U, Op::Add, Op::Relu>)
 KFSIM_COMPOUND(SubReluCast, (a, b), kCastOf<ops::SubRelu, T, U, Op::Sub, Op::Relu>)

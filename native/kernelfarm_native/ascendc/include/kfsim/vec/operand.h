@@ -6,6 +6,11 @@
 
 namespace AscendC {
 
+constexpr int32_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1;
+constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
+constexpr uint16_t ONE_REPEAT_BYTE_SIZE = kfsim::kRegisterBytes;
+constexpr uint8_t MAX_REPEAT_TIMES = 255;
+
 struct UnaryRepeatParams {
   constexpr UnaryRepeatParams() = default;
   constexpr UnaryRepeatParams(uint16_t dst_block, uint16_t src_block, uint8_t dst_repeat,
@@ -106,8 +111,8 @@ struct Operand {
     kCompareMask,   // the core's register of such bits
   };
   Kind kind = kNone;
-  UbView view;
-  Strides strides;
+  UbView view = {};
+  Strides strides = {};
   uint64_t scalar = 0;
 };
 

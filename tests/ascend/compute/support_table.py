@@ -1,0 +1,126 @@
+"""Makes the support table of docs/ascend-api.md from the headers. Run it to update that page."""
+
+import re
+import shutil
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import kernelfarm_native
+
+INCLUDE = kernelfarm_native.ROOT / "ascendc" / "include"
+PAGE = Path(__file__).parents[3] / "docs" / "ascend-api.md"
+HEADING = "## Calls\n"
+
+# The manual has no prototype for these. Each is taken to be the documented call nearest to it.
+INFERRED = set(
+    """
+    ASCENDC_ASSERT AlignUp ArithProgression BlockReduceMax BlockReduceMin BlockReduceSum CastDeq
+    Ceil CompareScalar DivCeil FusedAbsSub FusedExpSub FusedMulAddRelu GetAccVal GetTaskRation
+    InitGlobalMemory InitOutput LAUNCH_BOUND PairReduceSum Reg::CompareScalar Reg::Copy
+    Reg::DataCopy Reg::DataCopyGather Reg::DataCopyGatherB Reg::DataCopyScatter Reg::DataCopyUnAlign
+    Reg::DataCopyUnAlignPost Reg::DataCopyUnAlignPre Reg::FusedAbsSub Reg::FusedExpSub
+    Reg::FusedMulDstAdd Reg::FusedMulsCast Reg::GatherMask Reg::MaskAnd Reg::MaskDeInterleave
+    Reg::MaskInterleave Reg::MaskMov Reg::MaskNot Reg::MaskOr Reg::MaskPack Reg::MaskSel
+    Reg::MaskUnPack Reg::MaskXor Reg::Mula Reg::ReduceMax Reg::ReduceMaxWithDataBlock Reg::ReduceMin
+    Reg::ReduceMinWithDataBlock Reg::ReduceSum Reg::ReduceSumWithDataBlock RepeatReduceSum
+    ScalarCast ScalarCountLeadingZero ScalarGetCountOfValue ScalarGetSFFValue SetAtomicNone
+    SupportType ToBfloat16 ToFloat VF_CALL WholeReduceMax WholeReduceMin WholeReduceSum
+    aclprofRangePop aclprofRangePushEx
+    """.split()  # noqa: SIM905
+)
+
+_TOKEN = re.compile(r'^#.*|"(?:\\.|[^"\\])*"|\w+|::|->|[<>=!]=|\S', re.MULTILINE)
+_PUBLIC = re.compile(r"(?!KFSIM|KERNELFARM|_)([A-Z]\w+|asc_\w+|acl\w+|printf|assert)")
+
+
+def _preprocessed():
+    """Each token of our own headers, with the header that it is in."""
+    compiler = shutil.which("g++") or shutil.which("clang++")
+    argv = [compiler, "-std=gnu++20", "-E", "-dD", "-x", "c++", f"-I{INCLUDE}"]
+    source = "".join(f'#include "{path}"\n' for path in sorted(INCLUDE.glob("*/**/*.h")))
+    text = subprocess.check_output([*argv, "-"], input=source, text=True)
+    for path, body in re.findall(r'^# \d+ "(.*)".*\n((?:(?!# \d).*\n)*)', text, re.MULTILINE):
+        if path.startswith(str(INCLUDE)):
+            for token in _TOKEN.findall(body):
+                yield Path(path), token
+
+
+def _scope(statement, outer):
+    """The prefix for names inside the braces that a statement opens; None if they are private."""
+    words = " ".join(statement)
+    if outer is None or statement[:1] == ["enum"]:
+        return None
+    if "namespace" in statement:
+        name = words.partition("namespace")[2].replace(" ", "")
+        return re.sub("AscendC::", "", f"{outer}{name}::")
+    if statement[:1] == ["extern"] and "(" not in statement:
+        return outer
+    named = re.search(r"(?:^|> |\) )(?:class|struct) (\w+)[^()]*$", words)
+    return f"{outer}{named[1]}::" if named else None
+
+
+def declared_calls():
+    """The functions, methods and function-like macros that each header declares."""
+    calls = defaultdict(set)
+    scopes, statement, depth, hidden, heirs = [""], [], 0, set(), defaultdict(set)
+    for header, token in _preprocessed():
+        if token.startswith("#"):
+            if macro := re.match(r"#define (\w+)\(", token):
+                calls[header].add(macro[1])
+            elif token.startswith("#undef"):
+                calls[header].discard(token.split()[1])
+        elif depth == 0 and token in "{};":
+            if token == "{":
+                scopes.append(_scope(statement, scopes[-1]))
+                if base := re.search(r": public (kfsim :: \w+)", " ".join(statement)):
+                    heirs[base[1].replace(" ", "")].add(scopes[-1])
+                if "class" in statement:
+                    hidden.add(len(scopes))
+            elif token == "}":
+                hidden.discard(len(scopes))
+                scopes.pop()
+            statement = []
+        elif token in ("public", "private", "protected") and not statement:
+            (hidden.discard if token == "public" else hidden.add)(len(scopes))
+        elif statement or token != ":":
+            opens = token == "(" and depth == 0 and len(statement) > 1
+            if opens and scopes[-1] is not None and len(scopes) not in hidden:
+                before, name = statement[-2:]
+                if re.fullmatch(r"\w+|[>*&]", before) and not scopes[-1].endswith(f"{name}::"):
+                    calls[header].add(scopes[-1] + name)
+            depth += (token == "(") - (token == ")")
+            statement.append(token)
+    return _public(calls, heirs)
+
+
+def _public(calls, heirs):
+    """Drops the simulator's own names, but for methods that a class of the API inherits."""
+    public = defaultdict(set)
+    for header, names in calls.items():
+        for owner, separator, name in (name.rpartition("::") for name in names):
+            for prefix in heirs.get(owner, [owner + separator]):
+                if _PUBLIC.fullmatch(name) and not prefix.startswith("kfsim"):
+                    public[header].add(prefix + name)
+    return public
+
+
+def table():
+    rows = ["| Header | Family | Calls |", "|---|---|---|"]
+    for header, names in sorted(declared_calls().items()):
+        comment = re.match(r"(//.*\n)+", header.read_text())[0].replace("//", " ")
+        family = re.split(r"[.:](?:\s|$)", " ".join(comment.split()))[0]
+        if header.name == "convert.h":
+            names = {"_".join(name.split("_")[:2]) for name in names}
+        listed = ", ".join(f"`{name}`{'†' * (name in INFERRED)}" for name in sorted(names))
+        rows.append(f"| `{header.relative_to(INCLUDE)}` | {family} | {listed} |")
+    return "\n".join(rows) + "\n"
+
+
+def updated_page():
+    before, heading, after = PAGE.read_text().partition(HEADING)
+    return before + heading + after.partition("| Header |")[0] + table()
+
+
+if __name__ == "__main__":
+    PAGE.write_text(updated_page())
