@@ -239,8 +239,7 @@ def test_a_qemu_without_plugins_gives_the_same_count(farm, tmp_path, monkeypatch
 def test_without_qemu_the_device_names_the_package(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with kf.local() as bare:
-        qemu = next(device for device in bare.devices() if device.kind == "qemu")
-    assert qemu.state == "offline" and "qemu-user" in qemu.reason
+        assert "qemu-user" in failure(run(bare, scale(np.ones(1, "f4")), "qemu"), "no_device")
 
 
 def test_a_failing_call_does_not_stop_the_others_of_its_job(farm):

@@ -15,6 +15,8 @@ from kernelfarm_agent.arm import adb_transport
 from kernelfarm_agent.arm.adb import Entry
 from kernelfarm_agent.arm.phone import advice
 
+pytestmark = pytest.mark.filterwarnings("ignore:job .* waits")
+
 X = np.arange(1003, dtype=np.float32)
 
 
@@ -216,43 +218,47 @@ def test_a_phone_that_cools_down_gives_a_figure_with_no_warning(lab, plug):
     assert "thermal status" not in findings(result).get("throttled", "")
 
 
-SLOW_COPY = """#include <stdio.h>
+GATED_COPY = """#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-void copy(const void *x, void *y, size_t n) { puts("running"), sleep(1), memcpy(y, x, n); }"""
+void copy(const void *x, void *y, size_t n) {
+  puts("running");
+  while (access("/data/local/tmp/gate", F_OK) == 0) usleep(50000);
+  memcpy(y, x, n);
+}"""
+
+
+def gated_copy(x):
+    return kf.Kernel({"copy.c": GATED_COPY})(x, kf.out(x.size, x.dtype), x.nbytes)
 
 
 def await_step(phone, job, step):
     if step == "run":
         next(event for event in job.events() if event.kind == "text")
-        return
-    adbd, mark = phone.adbd, {"push": ".part", "pull": "output-"}[step]
-
-    def transferring():
-        # Frozen for the look, so that the transfer cannot end between the look and the blow.
-        adbd.suspend()
-        if any(mark in file.path and file.position < 8 << 20 for file in adbd.open_files()):
-            return True
-        adbd.resume()
-        return False
-
-    wait_for(transferring, f"the {step}", patience_s=120, pause_s=0.004)
+    else:
+        wait_for(phone.stalled.exists, f"the {step}", patience_s=300)
 
 
 def test_a_phone_lost_at_any_step_costs_one_attempt(lab, plug):
+    # More than the sockets on the way can hold, so that a frozen phone cannot finish a pull.
     x = np.random.default_rng(0).integers(0, 256, 24 << 20, np.uint8)
-    call = kf.Kernel({"copy.c": SLOW_COPY})(x, kf.out(x.size, x.dtype), x.size)
     cases = [
-        (plug(), step, blow) for step in ("push", "run", "pull") for blow in ("unplug", "freeze")
+        (plug(stall_in=step if step != "run" else None), step, blow)
+        for step in ("push", "run", "pull")
+        for blow in ("unplug", "freeze")
     ]
 
     def suffer(phone, step, blow):
-        job = lab.submit(call, id_of(phone))
+        gate = phone.home.with_name("gate")
+        if step == "run":
+            gate.touch()
+        job = lab.submit(gated_copy(x), id_of(phone))
         await_step(phone, job, step)
         getattr(phone, blow)()
         *_, requeued = until_requeued(job)
         assert f"during the {step}" in requeued.text
         listed(lab, phone, "offline")
+        gate.unlink(missing_ok=True)
         phone.plug() if blow == "unplug" else phone.thaw()
         result = job.result(check=True)
         assert np.array_equal(result.outputs[0], x) and result.stdout == "running\n"
@@ -274,10 +280,14 @@ def until_requeued(job):
 
 def test_the_retry_goes_to_another_phone(lab, plug):
     pair = {id_of(phone): phone for phone in (plug(model="Pair"), plug(model="Pair"))}
-    job = lab.submit(kf.Kernel({"copy.c": SLOW_COPY})(None, None, 0), "android,model=Pair")
+    for phone in pair.values():
+        phone.home.with_name("gate").touch()
+    job = lab.submit(gated_copy(X), "android,model=Pair", options=kf.Options(once=True))
     next(event for event in job.events() if event.kind == "text")
     pair.pop(job.info().device).unplug()
-    assert [job.result(check=True).device.id] == list(pair)
+    (other,) = pair.values()
+    other.home.with_name("gate").unlink()
+    assert job.result(check=True).device.id == id_of(other)
 
 
 def test_a_phone_that_keeps_failing_is_set_aside_and_probed(lab, plug):

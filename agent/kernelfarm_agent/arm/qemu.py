@@ -42,6 +42,7 @@ class Qemu(Device):
         device = pb.Device(id=self.id, kind="qemu", attributes=self.description.attributes())
         device.state = pb.DEVICE_STATE_IDLE if self._programs else pb.DEVICE_STATE_OFFLINE
         if not self._programs:
+            device.unusable = True
             device.reason = (
                 "qemu-aarch64 is missing: install the package qemu-user, and start again"
             )

@@ -4,12 +4,14 @@ import contextlib
 import functools
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import psutil
 
 BOOT = Path(__file__).with_name("boot.sh")
+CABLE = Path(__file__).with_name("cable.py")
 ARMV8_2 = "fp asimd aes sha2 crc32 atomics fphp asimdhp asimdrdm asimddp"
 GETPROP = "#!/bin/sh\ncat /system/properties\n"
 DUMPSYS = '#!/bin/sh\ncat "/system/dumps/$1"\n'
@@ -42,8 +44,18 @@ class Phone:
         qemu_cpu="",
         emulated=True,
         data_bytes="",
+        stall_in=None,
     ):
+        """With `stall_in`, `push` or `pull`, the cable stalls once, after 2 MiB in that direction,
+        for as long as the file `stalled` exists."""
         self.serial = f"127.0.0.1:{port}"
+        self.stalled = rig.folder / f"stalled-{port}"
+        if stall_in:
+            ports = [str(port), str(port := port + 1000)]
+            rig.start(
+                [sys.executable, "-I", CABLE, *ports, stall_in, str(2 << 20), self.stalled],
+                "cable.log",
+            )
         self.root = rig.folder / f"phone-{port}"
         self.home = self.root / "data/local/tmp/kernelfarm"
         self._rig = rig
@@ -102,7 +114,7 @@ class Phone:
         def connected():
             assert self._process.poll() is None, self._rig.log(f"{self.root.name}.log")
             self._rig.adb("disconnect", self.serial)
-            return "connected to" in self._rig.adb("connect", self.serial)
+            return self._rig.adb("connect", self.serial).startswith("connected to")
 
         wait_for(connected, f"{self.serial} to boot", pause_s=0.1)
 
@@ -120,6 +132,7 @@ class Phone:
 
     def freeze(self):
         self.adbd.send_signal(signal.SIGSTOP)
+        self.stalled.unlink(missing_ok=True)
 
     def thaw(self):
         self.adbd.send_signal(signal.SIGCONT)
@@ -128,7 +141,5 @@ class Phone:
         if self._process.poll() is None:
             self.adbd.kill()
             self._process.wait()
+            self.stalled.unlink(missing_ok=True)
             self._rig.adb("disconnect", self.serial)
-
-    def shell(self, command):
-        return self._rig.adb("-s", self.serial, "shell", command)
