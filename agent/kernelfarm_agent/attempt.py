@@ -1,6 +1,7 @@
 """Running one attempt, from fetching its blobs to reporting its end."""
 
 import contextlib
+import errno
 import tempfile
 import threading
 from collections.abc import Generator
@@ -21,6 +22,11 @@ from kernelfarm_protos import enums, pb
 from kernelfarm_protos.logs import get_logger
 
 log = get_logger("attempt")
+
+_TOO_LONG = {
+    errno.E2BIG: "the job's arguments, flags or scripts are",
+    errno.ENAMETOOLONG: "the name of one of the job's files is",
+}
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,8 @@ class Attempt:
         return finished
 
     def _lost(self, error: Exception) -> JobError:
+        if isinstance(error, OSError) and error.errno in _TOO_LONG:
+            return JobError(pb.ERROR_KIND_INVALID, f"{_TOO_LONG[error.errno]} too long for Linux")
         if self.stopped.is_set():
             message = "its agent was stopped"
         elif isinstance(error, grpc.RpcError):

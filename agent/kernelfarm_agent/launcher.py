@@ -111,6 +111,8 @@ class Launcher:
         """Runs a command, yielding what it prints: `ending = yield from launcher.stream(...)`."""
         if self.cancelled.is_set():
             raise Cancelled
+        if not command.cwd.is_dir():
+            raise JobError(pb.ERROR_KIND_INVALID, "the job removed the folder that it runs in")
         sandbox = None if command.trusted else self.sandbox
         writable = [*([self.folder] if self.folder else []), *command.writable]
         with contextlib.ExitStack() as stack:
@@ -122,7 +124,7 @@ class Launcher:
                 if witnessed:
                     argv = [sys.executable, "-ISc", _WITNESS, str(writer), *argv]
                 if sandbox:
-                    stack.callback(remove_traps, writable, command.readable)
+                    stack.callback(remove_traps, writable)
                     argv[:0] = sandbox.prefix(command.cwd, command.readable, writable)
                 elif setpriv := shutil.which("setpriv"):
                     argv[:0] = [setpriv, "--pdeathsig", "KILL", "--"]
@@ -173,7 +175,11 @@ class Launcher:
                         process.wait(wait_s)
                 for key, _ in ready:
                     if data := os.read(key.fd, 1 << 16):
+                        yielded_s = time.monotonic()
                         yield pb.Event(call=call, text=pb.Text(stream=key.data, data=data))
+                        # The child may have been stuck on a full pipe while the caller worked.
+                        if (away_s := time.monotonic() - yielded_s) > _CHECK_EVERY_S:
+                            deadline_s += away_s
                     else:
                         pipes.unregister(key.fileobj)
                 if self.cancelled.is_set():

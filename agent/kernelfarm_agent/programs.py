@@ -7,6 +7,7 @@ from pathlib import Path
 from kernelfarm_agent.backend import JobError, Task
 from kernelfarm_agent.launcher import Command
 from kernelfarm_protos import pb
+from kernelfarm_protos.limits import MAX_BLOB_BYTES, MAX_JOB_BYTES
 from kernelfarm_protos.paths import relative_path
 
 MAX_FETCHED_FILES = 10_000
@@ -43,6 +44,16 @@ def fetch(task: Task, names: Iterable[str], folder: Path, required: bool = True)
             pb.ERROR_KIND_INVALID,
             f"fetch matches {len(files)} files and the limit is {MAX_FETCHED_FILES}: "
             "pack them into an archive in an `after` command",
+        )
+    # By length, since a sparse file takes no room until it is copied.
+    sizes = [path.stat().st_size for path in files]
+    sandbox = task.launcher.sandbox
+    limit_bytes = min(sandbox.disk_bytes, MAX_JOB_BYTES) if sandbox else MAX_JOB_BYTES
+    if sum(sizes) > limit_bytes or max(sizes, default=0) > MAX_BLOB_BYTES:
+        raise JobError(
+            pb.ERROR_KIND_INVALID,
+            f"fetch matches {sum(sizes) >> 20:,} MiB, and the limit is {limit_bytes >> 20:,} MiB "
+            f"in all and {MAX_BLOB_BYTES >> 20:,} MiB for a file",
         )
     return [
         pb.File(

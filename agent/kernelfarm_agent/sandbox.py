@@ -17,6 +17,8 @@ _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"),
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/sys/devices/system/cpu"),
 )
+_TEMPORARY = ("/tmp", "/dev/shm")
+"""In memory, and each sandbox's own."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Sandbox:
         argv = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--unshare-user"]
         argv += ["--disable-userns", "--cap-drop", "ALL", "--die-with-parent"]
         argv += ["--proc", "/proc", "--dev", "/dev"]
-        for scratch in ("/tmp", "/dev/shm"):
+        for scratch in _TEMPORARY:
             argv += ["--size", str(min(self.disk_bytes, self.memory_bytes)), "--tmpfs", scratch]
         for system in _SYSTEM:
             if os.path.islink(system):
@@ -68,11 +70,18 @@ class Sandbox:
     def excess(self, pid: int, writable: Sequence[Path]) -> str | None:
         """The limit that the processes below `pid` have passed together, if any."""
         memory_bytes = count = 0
+        unnamed: dict[tuple[int, int], int] = {}
+        temporary: dict[str, int] = {}
         with contextlib.suppress(psutil.NoSuchProcess):
             for process in psutil.Process(pid).children(recursive=True):
-                with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                with contextlib.suppress(psutil.Error, OSError):
                     memory_bytes += process.memory_info().rss
                     count += process.num_threads()
+                    for status in _unnamed_files(process.pid):
+                        unnamed[status.st_dev, status.st_ino] = status.st_blocks * 512
+                    for name in _TEMPORARY if process.ppid() != pid else ():
+                        temporary[name] = shutil.disk_usage(f"/proc/{process.pid}/root{name}").used
+        memory_bytes += sum(unnamed.values()) + sum(temporary.values())
         if count > self.processes:
             return f"{self.processes} processes and threads"
         if memory_bytes > self.memory_bytes:
@@ -82,21 +91,28 @@ class Sandbox:
         return None
 
 
-def remove_traps(writable: Sequence[Path], readable: Sequence[Path]) -> None:
-    """Removes what would trick the agent, which reads these folders from outside the sandbox.
+def _unnamed_files(pid: int) -> Iterator[os.stat_result]:
+    """Open files that no folder lists: memfds, and those removed after they were opened."""
+    for descriptor in os.listdir(f"/proc/{pid}/fd"):
+        with contextlib.suppress(OSError):
+            if (status := os.stat(f"/proc/{pid}/fd/{descriptor}")).st_nlink == 0:
+                yield status
 
-    A link would lead it to files that the job cannot see, and a pipe would block it for good.
+
+def remove_traps(writable: Sequence[Path]) -> None:
+    """Removes what would trick the agent, which uses these folders from outside the sandbox.
+
+    A link would lead it to read or write where the job cannot, and a pipe would block it for good.
     """
-    allowed = [path.resolve() for path in (*writable, *readable)]
     traps = []
-    for path, status in _entries(writable):
-        if stat.S_ISLNK(status.st_mode):
-            target = Path(os.path.realpath(path))
-            if not any(target.is_relative_to(root) for root in allowed):
+    for root in writable:
+        for path, status in _entries([root]):
+            if stat.S_ISLNK(status.st_mode):
+                if not Path(os.path.realpath(path)).is_relative_to(root.resolve()):
+                    traps.append(path)
+            elif not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode):
                 traps.append(path)
-        elif not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode):
-            traps.append(path)
-    for path in traps:
+    for path in dict.fromkeys(traps):
         os.unlink(path)
 
 

@@ -113,7 +113,9 @@ def test_the_sandbox_shows_only_the_jobs_own_files_and_processes(job, tmp_path):
 def test_links_and_pipes_cannot_lead_the_agent_astray(job, tmp_path):
     (tmp_path / "token").write_text("secret")
     script = "mkdir d; echo x > d/f; ln -s d/f fine; ln -s ../../token d/out; ln -s .. up; mkfifo p"
-    assert sh(Launcher(Sandbox(), job), script).exit.ok
+    (tmp_path / "cache").mkdir()
+    script += "; ln -s ../cache shared"
+    assert sh(Launcher(Sandbox(), job), script, readable=[tmp_path / "cache"]).exit.ok
     assert sorted(str(path.relative_to(job)) for path in job.rglob("*")) == ["d", "d/f", "fine"]
 
 
@@ -123,6 +125,16 @@ def test_links_and_pipes_cannot_lead_the_agent_astray(job, tmp_path):
         (
             {"memory_bytes": 64 << 20},
             "python3 -c 'import time; x = b\"x\" * 2**27; time.sleep(60)'",
+            "64 MiB of memory",
+        ),
+        (
+            {"memory_bytes": 64 << 20},
+            "for d in /tmp /dev/shm; do head -c 40M /dev/zero > $d/x; done; sleep 60",
+            "64 MiB of memory",
+        ),
+        (
+            {"memory_bytes": 64 << 20},
+            "exec 3>gone; rm gone; head -c 80M /dev/zero >&3; sleep 60",
             "64 MiB of memory",
         ),
         (
