@@ -4,12 +4,13 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import grpc
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelfarm.endings import Endings
 from kernelfarm.errors import FarmError
 from kernelfarm_protos import pb
 from kernelfarm_protos.channel import Endpoint, Retrier
@@ -27,6 +28,7 @@ class Connection:
         self._retrier = Retrier(patience_s, self._closed)
         self._transfer = Transfer(self._channel, endpoint)
         self.stub = FarmServiceStub(self._channel)
+        self.endings = Endings(self)
 
     def close(self) -> None:
         self._closed.set()
@@ -48,19 +50,27 @@ class Connection:
         method: "grpc.UnaryStreamMultiCallable[Any, T]",
         request: Callable[[], object],
         deadline_s: float | None = None,
+        opened: Callable[[grpc.RpcContext], None] = lambda stream: None,
     ) -> Iterator[T]:
-        """`request` is called again after each break, and says where to go on from."""
+        """`request` is called again after each break, and says where to go on from.
+
+        `opened` is given each stream; cancelling that one ends the iteration quietly.
+        """
 
         def resume() -> Iterator[T]:
             left_s = None if deadline_s is None else max(deadline_s - time.monotonic(), 0.05)
             responses = method(request(), metadata=self._endpoint.metadata, timeout=left_s)
             try:
+                opened(responses)
                 yield from responses
+            except grpc.RpcError:
+                if not cast("grpc.Future[T]", responses).cancelled():
+                    raise
             finally:
                 responses.cancel()
 
         with self._explained():
-            yield from self._retrier.stream(resume)
+            yield from self._retrier.stream(resume, deadline_s)
 
     def upload(self, missing: pb.MissingBlob, data: memoryview) -> None:
         with self._explained():

@@ -18,7 +18,7 @@ from kernelfarm.tuning.comparing import compare
 from kernelfarm.tuning.comparison import Comparison
 from kernelfarm.tuning.space import Constraint, Space
 from kernelfarm.tuning.trials import Sweep
-from kernelfarm_protos import pb
+from kernelfarm_protos import enums, pb
 from kernelfarm_protos.channel import Endpoint
 
 
@@ -125,11 +125,13 @@ class Farm:
             self._connection, id, self._connection.call(self._connection.stub.GetJob, request).spec
         )
 
-    def jobs(self, limit: int = 50, states: Iterable[str] = ()) -> list[JobInfo]:
+    def jobs(self, limit: int = 50, states: str | Iterable[str] = ()) -> list[JobInfo]:
         """The newest jobs, of all states or of those given."""
-        request = pb.ListJobsRequest(
-            limit=limit, states=[pb.JobState.Value(f"JOB_STATE_{s.upper()}") for s in states]
-        )
+        known = {enums.state_word(state): state for state in pb.JobState.values()[1:]}
+        wanted = [states] if isinstance(states, str) else list(states)
+        if not known.keys() >= set(wanted):
+            raise ValueError(f"a job's state is one of {', '.join(known)}")
+        request = pb.ListJobsRequest(limit=limit, states=[known[word] for word in wanted])
         response = self._connection.call(self._connection.stub.ListJobs, request)
         return [from_message(JobInfo, job) for job in response.jobs]
 

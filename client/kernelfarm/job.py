@@ -1,13 +1,11 @@
 """A submitted job, and waiting for one or many."""
 
 import contextlib
-import queue
 import threading
 import time
 import warnings
-from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from concurrent.futures import Future
+from concurrent import futures
 from typing import Any
 
 import numpy as np
@@ -86,18 +84,8 @@ class Job:
     def __await__(self) -> Generator[Any, None, Result]:
         import asyncio
 
-        future: Future[Result] = Future()
-        future.set_running_or_notify_cancel()
-
-        def wait() -> None:
-            try:
-                future.set_result(self.result())
-            except Exception as error:
-                future.set_exception(error)
-
-        # Not the loop's executor: its few threads would cap the jobs awaited at once.
-        threading.Thread(target=wait, daemon=True).start()
-        return asyncio.wrap_future(future).__await__()
+        yield from asyncio.wrap_future(self._connection.endings.watch(self.id)).__await__()
+        return (yield from asyncio.to_thread(self.result).__await__())
 
     @contextlib.contextmanager
     def _cancelled_on_interrupt(self) -> Iterator[None]:
@@ -120,9 +108,7 @@ class Job:
             for event in self._follow(len(self._log), timeout):
                 if event.queued.stalled and event is self._log[-1]:
                     warnings.warn(f"job {self.id} waits: {event.queued.reason}", stacklevel=3)
-        except FarmError as error:
-            if error.code != "DEADLINE_EXCEEDED":
-                raise
+        except TimeoutError:
             raise TimeoutError(f"job {self.id} has not ended after {timeout:g} s") from None
         return [
             fold(
@@ -163,29 +149,15 @@ class Job:
 
 def as_completed(jobs: Iterable[Job], timeout: float | None = None) -> Iterator[Job]:
     """Yields each job as it ends. After `timeout` seconds in all it raises `TimeoutError`."""
-    by_farm: dict[Connection, dict[str, Job]] = defaultdict(dict)
-    for job in jobs:
-        by_farm[job._connection][job.id] = job
-    count = sum(map(len, by_farm.values()))
-    deadline_s = None if timeout is None else time.monotonic() + timeout
-    ended: queue.SimpleQueue[Job | Exception] = queue.SimpleQueue()
-
-    def wait(connection: Connection, waiting: dict[str, Job]) -> None:
-        try:
-            for response in connection.stream(
-                connection.stub.Wait, lambda: pb.WaitRequest(jobs=waiting), deadline_s
-            ):
-                for id in response.jobs:
-                    ended.put(waiting.pop(id))
-        except Exception as error:
-            ended.put(error)
-
-    for farm in by_farm.items():
-        threading.Thread(target=wait, args=farm, daemon=True).start()
-    for done in range(count):
-        item = ended.get()
-        if isinstance(item, FarmError) and item.code == "DEADLINE_EXCEEDED":
-            raise TimeoutError(f"{count - done} of {count} jobs have not ended after {timeout:g} s")
-        if isinstance(item, Exception):
-            raise item
-        yield item
+    waiting = {job._connection.endings.watch(job.id): job for job in dict.fromkeys(jobs)}
+    count = len(waiting)
+    try:
+        for future in futures.as_completed(waiting, timeout):
+            future.result()
+            yield waiting.pop(future)
+    except TimeoutError:
+        message = f"{len(waiting)} of {count} jobs have not ended after {timeout:g} s"
+        raise TimeoutError(message) from None
+    finally:
+        for future in waiting:
+            future.cancel()

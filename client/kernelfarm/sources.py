@@ -2,12 +2,12 @@
 
 import codecs
 import os
-import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from kernelfarm.content import Contents, read_file
+from kernelfarm.flags import split_flags
 from kernelfarm.includes import reach
 from kernelfarm_protos import pb
 from kernelfarm_protos.limits import MAX_JOB_BLOBS
@@ -56,24 +56,23 @@ class Recipe:
     flags: Sequence[str]
     include_dirs: Sequence[Path]
     libs: Sequence[Path | str]
+    preamble: str
+    """Stands for the headers that flags include."""
 
     @classmethod
     def of(
         cls, defines: Defines | None, flags: Words | None, include: Paths | None, libs: Paths | None
     ) -> "Recipe":
-        folders, kept = as_list(include), []
-        words = iter(shlex.split(flags) if isinstance(flags, str) else flags or ())
-        for word in words:
-            # The agent cannot see the user's folders, so their headers have to travel too.
-            if word.startswith("-I") or word == "-isystem":
-                folders.append(next(words, "") if word in ("-I", "-isystem") else word[2:])
-            else:
-                kept.append(word)
+        split = split_flags(flags or ())
         return cls(
             _macros(defines),
-            kept,
-            [existing(folder, "include folder") for folder in folders],
-            [lib if lib.startswith("-l") else existing(lib, "library") for lib in as_list(libs)],
+            split.plain,
+            [existing(name, "include folder") for name in as_list(include) + split.include_dirs],
+            [
+                lib if lib.startswith("-l") else existing(lib, "library")
+                for lib in as_list(libs) + split.libs
+            ],
+            "".join(f"#include <{name}>\n" for name in split.headers),
         )
 
     def sources(self, files: list[pb.File], units: list[str], contents: Contents) -> pb.Sources:
@@ -119,7 +118,8 @@ class Units:
 
     def gather(self, recipe: Recipe, contents: Contents) -> pb.Sources:
         """Reads the files as they are now."""
-        reached = reach(self.on_disk, self.generated.values(), recipe.include_dirs, recipe.defines)
+        unfiled = [*self.generated.values(), os.fsencode(recipe.preamble)]
+        reached = reach(self.on_disk, unfiled, recipe.include_dirs, recipe.defines)
         folders = [*(path.parent for path in reached.files), *reached.climbed]
         root = os.path.commonpath([*folders, *reached.include_dirs]) if folders else ""
         prefix = PurePosixPath(".include" if self.generated else "")

@@ -114,8 +114,11 @@ class Retrier:
     def call(self, action: Callable[[], T]) -> T:
         return next(self.stream(lambda: iter([action()])))
 
-    def stream(self, resume: Callable[[], Iterator[T]]) -> Iterator[T]:
-        """`resume` must go on from where the last stream broke."""
+    def stream(
+        self, resume: Callable[[], Iterator[T]], deadline_s: float | None = None
+    ) -> Iterator[T]:
+        """`resume` must go on from where the last stream broke. Past the deadline, which is on
+        the monotonic clock, it raises `TimeoutError`."""
         delay_s, give_up_s = 0.05, None
         while True:
             began_s = time.monotonic()
@@ -126,6 +129,11 @@ class Retrier:
                 return
             except grpc.RpcError as error:
                 now_s = time.monotonic()
+                if deadline_s is not None and (
+                    error.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+                    or (error.code() in _PASSING and now_s >= deadline_s)
+                ):
+                    raise TimeoutError from None
                 # A quiet stream that stood for minutes proves that the coordinator was back.
                 if give_up_s is None or now_s - began_s > 60:
                     give_up_s = now_s + self.patience_s

@@ -57,6 +57,7 @@ def test_json_is_one_document_whatever_happens():
     assert (failed["error"]["kind"], failed["stdout"]) == ("exit", "[bold]hello 3\n")
     refused = json.loads(kernelfarm("run", "missing.c", "--json", status=2).stdout)
     assert refused["error"]["kind"] == "invalid" and "missing.c" in refused["error"]["message"]
+    assert json.loads(kernelfarm("run", "--json", "--nope", status=2).stdout)["state"] == "failed"
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)

@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 from tests.harness.deployment import Deployment, wait_for_device
+from tests.harness.processes import until
 
 import kernelfarm as kf
 
@@ -202,6 +203,52 @@ def test_jobs_can_be_awaited(farm):
     assert asyncio.run(values()) == list(range(3, 9))
 
 
+def test_a_thousand_waiters_share_one_stream_and_leave_nothing(farm):
+    job = stuck(farm)
+
+    async def give_up():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*map(wait, [job] * 1100)), 0.5)
+
+    async def wait(job):
+        return await job
+
+    asyncio.run(give_up())
+    quick = farm.submit(MISBEHAVE(0), "nowhere")
+    assert [next(kf.as_completed([job, quick])) for _ in range(5)] == [quick] * 5
+    until(lambda: not farm._connection.endings._running, "the stream to close")
+    assert job.cancel()
+
+
+def test_an_edit_to_a_header_that_a_flag_names_is_seen(farm, tmp_path):
+    kernel = kf.Kernel(
+        {"v.c": "int v(void) { return V; }"}, flags=["-include", header(tmp_path, 1)]
+    )
+    assert farm.run(kernel(), "host", options=ONCE).value == 1
+    header(tmp_path, 2)
+    assert farm.run(kernel(), "host", options=ONCE).value == 2
+
+
+def header(folder, value):
+    (folder / "config.h").write_text(f"#define V {value}\n")
+    return str(folder / "config.h")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"args": ["x" * 200_000]},
+        {"files": {"文" * 90: b""}},
+        {"before": ['rm -r "$PWD"', "true"]},
+        {"after": "truncate -s 9G sparse", "fetch": "sparse"},
+    ],
+    ids=lambda odd: next(iter(odd)),
+)
+def test_a_users_mistake_is_not_blamed_on_the_farm(farm, odd):
+    result = farm.run(kf.Program({"m.c": "int main(void) {}"}, **odd), "host", check=False)
+    assert result.error.kind == "invalid", result.error
+
+
 def test_a_program_with_its_files_and_scripts(farm):
     source = r"""
     #include <stdio.h>
@@ -240,6 +287,6 @@ def test_a_flood_of_output_is_cut_with_a_note(farm):
 
 def test_a_device_can_be_read_while_it_runs(farm):
     job = stuck(farm)
-    status = farm.inspect(job.info().device)
+    status = farm.inspect("host")
     job.cancel()
     assert status.cores and all(core.total_ticks >= core.busy_ticks for core in status.cores)

@@ -53,6 +53,16 @@ def test_only_the_headers_that_a_source_reaches_travel(tmp_path):
     assert texts["src/a.h"] == files["src/a.h"]
 
 
+def test_files_that_flags_name_travel(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = "-iquoteq -imacros cfg/m.h -L lib -lown -lm"
+    write(tmp_path, {"k.c": '#include "a.h"', "q/a.h": "", "cfg/m.h": "", "lib/libown.a": ""})
+    write(tmp_path, {"flags": flags})
+    sources, texts = sent(kf.Kernel("k.c", flags="@flags")())
+    assert set(texts) == {"k.c", "q/a.h", "cfg/m.h", ".libs/0/libown.a"}
+    assert (sources.flags, sources.include_dirs) == (["-imacros", "m.h", "-lm"], ["q", "cfg"])
+
+
 def test_an_include_that_climbs_out_and_back_keeps_its_way(tmp_path):
     write(tmp_path, {"src/k.c": '#include "../src/a.h"', "src/a.h": ""})
     assert set(sent(kf.Kernel(tmp_path / "src/k.c")())[1]) == {"src/k.c", "src/a.h"}

@@ -72,6 +72,11 @@ def run_app() -> None:
             stream.reconfigure(errors="replace")  # a job can print what the terminal cannot
     try:
         app(prog_name="kernelfarm")
+    except SystemExit as ending:
+        # Typer has explained a wrong option on stderr, but a script still wants its document.
+        if ending.code == REFUSED and _wants_json():
+            _fail("invalid", "the command line is wrong: see stderr", REFUSED)
+        raise
     except JobFailed as error:
         _fail(error.result.error.kind if error.result.error else "invalid", str(error), FAILED)
     except FarmError as error:
@@ -81,9 +86,12 @@ def run_app() -> None:
         _fail("invalid", str(error), REFUSED)
 
 
+def _wants_json() -> bool:
+    return "--json" in (sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv)
+
+
 def _fail(kind: str, message: str, status: int) -> None:
-    own = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
-    if "--json" in own:
+    if _wants_json():
         error = {"kind": kind, "message": message}
         print_json({"schema": SCHEMA, "job": None, "state": "failed", "error": error})
     else:

@@ -138,10 +138,14 @@ Name = Annotated[str, typer.Argument(help="Whose token it is.")]
 
 
 @contextlib.contextmanager
-def _transaction(state: Path, database_url: str | None) -> Iterator["Transaction"]:
+def _transaction(
+    state: Path, database_url: str | None, create: bool = False
+) -> Iterator["Transaction"]:
     from kernelfarm_server.settings import Settings
     from kernelfarm_server.store.database import Database
 
+    if not (create or database_url or (state / "farm.db").exists()):
+        raise FileNotFoundError(f"{state} is not a coordinator's state folder")
     with (
         _storage_errors(),
         contextlib.closing(Database(Settings(state, database_url=database_url))) as database,
@@ -160,14 +164,14 @@ def create(
     """Print a new token. Only its hash is kept, so it cannot be shown again."""
     from kernelfarm_server.store import tokens
 
-    with _transaction(state, database) as tx:
+    with _transaction(state, database, create=True) as tx:
         secret = tokens.create(tx, name, role)
     print(secret)
 
 
 @token.command()
 def revoke(name: Name, state: State, database: DatabaseUrl = None) -> None:
-    """Stop a token from working, at once."""
+    """Stop a token from working, at once, and cancel its queued jobs."""
     from kernelfarm_server.store import tokens
 
     with _transaction(state, database) as tx:

@@ -24,9 +24,9 @@ def from_message(cls: type[T], message: Message, read: ReadBlob | None = None) -
     Enums become words, repeated fields lists, maps dicts, absent fields None, and blobs bytes.
     A name that the message lacks keeps its default; a leading underscore is not part of a name.
     """
-    values = {}
-    for name, nested in _nested_classes(cls).items():
-        field = message.DESCRIPTOR.fields_by_name.get(name.removeprefix("_"))
+    values: dict[str, Any] = {}
+    for name, nested in _nested_classes(typing.cast(Any, cls)).items():
+        field: Any = message.DESCRIPTOR.fields_by_name.get(name.removeprefix("_"))
         if field is None:
             continue
         value = getattr(message, field.name)
