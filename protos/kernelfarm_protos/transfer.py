@@ -1,5 +1,6 @@
 """Moving blobs to and from a coordinator, resuming where a broken transfer stopped."""
 
+import contextlib
 import hashlib
 import time
 from collections.abc import Iterable, Iterator
@@ -61,7 +62,10 @@ class Transfer:
                 break
             yield chunk
         if digest.hexdigest() != blob.sha256:
-            raise CorruptBlob(f"the coordinator's copy of blob {blob.sha256} is damaged")
+            check = pb.DownloadRequest(blob=blob, offset_bytes=blob.size_bytes, verify=True)
+            with contextlib.suppress(grpc.RpcError):
+                list(self._stub.Download(check, metadata=self._metadata))
+            raise CorruptBlob(f"blob {blob.sha256} arrived damaged: submit the job again")
 
 
 def _chunks(missing: pb.MissingBlob, data: memoryview) -> Iterator[pb.UploadRequest]:

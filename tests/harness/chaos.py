@@ -14,7 +14,7 @@ from tests.harness.processes import kill
 from tests.harness.relay import Relay
 
 import kernelfarm as kf
-from kernelfarm_server.store import tables
+from kernelfarm_server.store import attempts, tables
 
 LEASE_S = 3
 FAULTS = (
@@ -67,12 +67,13 @@ def run(folder, job_count, jobs_per_fault, seed):
         outcome, followed, deck = Outcome(Counter()), [], []
         for start in range(0, job_count, jobs_per_fault):
             deck = deck or rng.sample(FAULTS, len(FAULTS))
-            fault = (deck.pop(), rng.choice(list(farm_under_fire.agents)), rng.uniform(0.02, 0.3))
+            fault = (deck.pop(), rng.choice(list(farm_under_fire.agents)), rng.uniform(0, 0.3))
             outcome.faults[fault[0]] += 1
             striker = threading.Thread(target=farm_under_fire.strike, args=fault)
             striker.start()
             numbers = range(start, min(start + jobs_per_fault, job_count))
-            jobs = [submit(number, rng.choice([0, 0, 60, 120])) for number in numbers]
+            # The first for each agent is long, so that the fault finds it running.
+            jobs = [submit(n, 800 if n < start + 2 else rng.choice([0, 0, 50])) for n in numbers]
             followed += [(job, list(job.events())) for job in jobs]
             striker.join()
 
@@ -101,7 +102,14 @@ class _Farm:
     def _start(self, name):
         return self._deployment.start_agent(name, address=self._relay.address)
 
+    def _is_working(self, name):
+        with self._deployment.database.read() as tx:
+            return bool(attempts.live_on(tx, name))
+
     def strike(self, fault, name, delay_s):
+        give_up_s = time.monotonic() + 5
+        while not self._is_working(name) and time.monotonic() < give_up_s:
+            time.sleep(0.01)
         time.sleep(delay_s)
         if fault == "kill agent":
             kill(self.agents[name])

@@ -218,9 +218,11 @@ def test_open_requests_are_limited_for_each_token(serve):
     served.submit("a")
     stream = served.farm.Watch(pb.WatchRequest(job="job-0001"), **served.by("a"))
     next(stream)
-    with refused(StatusCode.RESOURCE_EXHAUSTED, "1 requests open"):
-        served.submit("a", "job-0002")
-    assert not served.submit("b", "job-0002").missing
+    request = pb.WatchRequest(job="job-0001")
+    with refused(StatusCode.RESOURCE_EXHAUSTED, "which is the limit"):
+        next(served.farm.Watch(request, **served.by("a")))
+    assert next(served.farm.Watch(request, **served.by("root"))).events
+    assert not served.submit("a", "job-0002").missing
 
 
 @pytest.mark.parametrize("listen", ["0.0.0.0:7443", "[::]:7443", "lab:7443"])

@@ -4,6 +4,7 @@ import contextlib
 import signal
 import sqlite3
 import subprocess
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -56,13 +57,13 @@ def assert_ended_once(job, attempts):
 
 def test_a_coordinator_away_for_longer_than_a_lease_costs_no_attempt(tmp_path):
     with Deployment(tmp_path, ["--lease", "5"]) as deployment:
-        coordinator, agent = deployment.start_coordinator(), deployment.start_agent()
+        coordinator, _ = deployment.start_coordinator(), deployment.start_agent()
         farm = deployment.connect()
         wait_for_device(farm, "rack/host")
         job = counting(farm)
         kill(coordinator)
-        with pytest.raises(subprocess.TimeoutExpired):
-            agent.wait(5.5)
+        with pytest.raises(TimeoutError):
+            job.result(timeout=5.5)
         deployment.start_coordinator()
         assert_ended_once(job, attempts=1)
 
@@ -129,6 +130,22 @@ def test_a_cut_upload_resumes_and_a_repeated_input_is_not_sent(deployment):
         assert copied(farm, 96 << 20) and relay.sent_bytes - sent_bytes < 1 << 20
 
 
+@pytest.mark.parametrize(
+    "harm", [Path.unlink, lambda path: path.write_bytes(b"rot")], ids=["lost", "damaged"]
+)
+def test_a_blob_that_the_disk_spoilt_is_uploaded_again(deployment, harm):
+    deployment.start_coordinator()
+    agent, farm = deployment.start_agent(), deployment.connect()
+    wait_for_device(farm, "rack/host")
+    assert copied(farm, 100_000)
+    kill(agent)  # and its copy with it
+    harm(max(deployment.state.glob("blobs/*/*"), key=lambda path: path.stat().st_size))
+    deployment.start_agent()
+    with pytest.raises(kf.JobFailed, match="blob"), warnings.catch_warnings(action="ignore"):
+        copied(farm, 100_000)
+    assert copied(farm, 100_000)
+
+
 def test_a_full_disk_refuses_new_work_and_corrupts_nothing(deployment, tmp_path):
     small = tmp_path / "small"
     small.mkdir()
@@ -187,5 +204,5 @@ def test_two_coordinators_on_postgres_and_s3_survive_either_and_the_database(
 
 def test_a_short_chaos_run_loses_nothing(tmp_path):
     outcome = chaos.run(tmp_path, job_count=60, jobs_per_fault=12, seed=1)
-    assert set(outcome.faults) == set(chaos.FAULTS)
+    assert set(outcome.faults) == set(chaos.FAULTS) and outcome.retried > 0
     assert (outcome.lost, outcome.finished_twice, outcome.broken_streams) == (0, 0, 0)

@@ -166,6 +166,14 @@ def test_cancelling_frees_the_device_and_ends_a_job_once(store):
     assert store.cancel(last) == "succeeded"
 
 
+def test_revoking_a_token_cancels_its_queued_jobs(store):
+    store.write(tokens.create, "a", "client")
+    store.agent()
+    ids = [store.submit(), store.submit(), store.submit(owner="b")]
+    store.write(tokens.revoke, "a")
+    assert [store.state(id) for id in ids] == ["running", "cancelled", "queued"]
+
+
 def test_submitting_twice_is_submitting_once(store):
     store.agent()
     job = store.submit()

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from kernelfarm_protos.v1 import blob_pb2 as kernelfarm__protos_dot_v1_dot_blob__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'kernelfarm_protos/v1/blob_service.proto\x12\x14kernelfarm_protos.v1\x1a\x1fkernelfarm_protos/v1/blob.proto\"?\n\x12\x46indMissingRequest\x12)\n\x05\x62lobs\x18\x01 \x03(\x0b\x32\x1a.kernelfarm_protos.v1.Blob\"I\n\x13\x46indMissingResponse\x12\x32\n\x07missing\x18\x01 \x03(\x0b\x32!.kernelfarm_protos.v1.MissingBlob\"O\n\x0bMissingBlob\x12(\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x1a.kernelfarm_protos.v1.Blob\x12\x16\n\x0ereceived_bytes\x18\x02 \x01(\x04\"]\n\rUploadRequest\x12(\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x1a.kernelfarm_protos.v1.Blob\x12\x14\n\x0coffset_bytes\x18\x02 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x10\n\x0eUploadResponse\"Q\n\x0f\x44ownloadRequest\x12(\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x1a.kernelfarm_protos.v1.Blob\x12\x14\n\x0coffset_bytes\x18\x02 \x01(\x04\" \n\x10\x44ownloadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x1a\n\nInlineBlob\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xa5\x02\n\x0b\x42lobService\x12\x62\n\x0b\x46indMissing\x12(.kernelfarm_protos.v1.FindMissingRequest\x1a).kernelfarm_protos.v1.FindMissingResponse\x12U\n\x06Upload\x12#.kernelfarm_protos.v1.UploadRequest\x1a$.kernelfarm_protos.v1.UploadResponse(\x01\x12[\n\x08\x44ownload\x12%.kernelfarm_protos.v1.DownloadRequest\x1a&.kernelfarm_protos.v1.DownloadResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\'kernelfarm_protos/v1/blob_service.proto\x12\x14kernelfarm_protos.v1\x1a\x1fkernelfarm_protos/v1/blob.proto\"?\n\x12\x46indMissingRequest\x12)\n\x05\x62lobs\x18\x01 \x03(\x0b\x32\x1a.kernelfarm_protos.v1.Blob\"I\n\x13\x46indMissingResponse\x12\x32\n\x07missing\x18\x01 \x03(\x0b\x32!.kernelfarm_protos.v1.MissingBlob\"O\n\x0bMissingBlob\x12(\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x1a.kernelfarm_protos.v1.Blob\x12\x16\n\x0ereceived_bytes\x18\x02 \x01(\x04\"]\n\rUploadRequest\x12(\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x1a.kernelfarm_protos.v1.Blob\x12\x14\n\x0coffset_bytes\x18\x02 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x10\n\x0eUploadResponse\"a\n\x0f\x44ownloadRequest\x12(\n\x04\x62lob\x18\x01 \x01(\x0b\x32\x1a.kernelfarm_protos.v1.Blob\x12\x14\n\x0coffset_bytes\x18\x02 \x01(\x04\x12\x0e\n\x06verify\x18\x03 \x01(\x08\" \n\x10\x44ownloadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x1a\n\nInlineBlob\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xa5\x02\n\x0b\x42lobService\x12\x62\n\x0b\x46indMissing\x12(.kernelfarm_protos.v1.FindMissingRequest\x1a).kernelfarm_protos.v1.FindMissingResponse\x12U\n\x06Upload\x12#.kernelfarm_protos.v1.UploadRequest\x1a$.kernelfarm_protos.v1.UploadResponse(\x01\x12[\n\x08\x44ownload\x12%.kernelfarm_protos.v1.DownloadRequest\x1a&.kernelfarm_protos.v1.DownloadResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,11 +43,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPLOADRESPONSE']._serialized_start=414
   _globals['_UPLOADRESPONSE']._serialized_end=430
   _globals['_DOWNLOADREQUEST']._serialized_start=432
-  _globals['_DOWNLOADREQUEST']._serialized_end=513
-  _globals['_DOWNLOADRESPONSE']._serialized_start=515
-  _globals['_DOWNLOADRESPONSE']._serialized_end=547
-  _globals['_INLINEBLOB']._serialized_start=549
-  _globals['_INLINEBLOB']._serialized_end=575
-  _globals['_BLOBSERVICE']._serialized_start=578
-  _globals['_BLOBSERVICE']._serialized_end=871
+  _globals['_DOWNLOADREQUEST']._serialized_end=529
+  _globals['_DOWNLOADRESPONSE']._serialized_start=531
+  _globals['_DOWNLOADRESPONSE']._serialized_end=563
+  _globals['_INLINEBLOB']._serialized_start=565
+  _globals['_INLINEBLOB']._serialized_end=591
+  _globals['_BLOBSERVICE']._serialized_start=594
+  _globals['_BLOBSERVICE']._serialized_end=887
 # @@protoc_insertion_point(module_scope)

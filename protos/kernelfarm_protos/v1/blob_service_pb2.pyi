@@ -142,7 +142,10 @@ class DownloadRequest(_message.Message):
 
     BLOB_FIELD_NUMBER: _builtins.int
     OFFSET_BYTES_FIELD_NUMBER: _builtins.int
+    VERIFY_FIELD_NUMBER: _builtins.int
     offset_bytes: _builtins.int
+    verify: _builtins.bool
+    """The bytes arrived damaged: check the stored copy first, and forget it if it is wrong."""
     @_builtins.property
     def blob(self) -> _blob_pb2.Blob: ...
     def __init__(
@@ -150,10 +153,11 @@ class DownloadRequest(_message.Message):
         *,
         blob: _blob_pb2.Blob | None = ...,
         offset_bytes: _builtins.int = ...,
+        verify: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "offset_bytes", b"offset_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blob", b"blob", "offset_bytes", b"offset_bytes", "verify", b"verify"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

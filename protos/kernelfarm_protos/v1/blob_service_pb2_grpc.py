@@ -87,7 +87,7 @@ class BlobServiceServicer:
     def Download(self, request, context):
         """Reads one blob from an offset.
 
-        NOT_FOUND: there is no such blob for this caller.
+        NOT_FOUND: there is no such blob for this caller. One that was lost can be uploaded again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

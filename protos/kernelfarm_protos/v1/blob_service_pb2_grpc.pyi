@@ -53,7 +53,7 @@ class BlobServiceStub:
     Download: _grpc.UnaryStreamMultiCallable[_blob_service_pb2.DownloadRequest, _blob_service_pb2.DownloadResponse]
     """Reads one blob from an offset.
 
-    NOT_FOUND: there is no such blob for this caller.
+    NOT_FOUND: there is no such blob for this caller. One that was lost can be uploaded again.
     """
 
 @_typing.type_check_only
@@ -81,7 +81,7 @@ class BlobServiceAsyncStub(BlobServiceStub):
     Download: _aio.UnaryStreamMultiCallable[_blob_service_pb2.DownloadRequest, _blob_service_pb2.DownloadResponse]  # type: ignore[assignment]
     """Reads one blob from an offset.
 
-    NOT_FOUND: there is no such blob for this caller.
+    NOT_FOUND: there is no such blob for this caller. One that was lost can be uploaded again.
     """
 
 class BlobServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -124,7 +124,7 @@ class BlobServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_blob_service_pb2.DownloadResponse], _abc.AsyncIterator[_blob_service_pb2.DownloadResponse]]:
         """Reads one blob from an offset.
 
-        NOT_FOUND: there is no such blob for this caller.
+        NOT_FOUND: there is no such blob for this caller. One that was lost can be uploaded again.
         """
 
 def add_BlobServiceServicer_to_server(servicer: BlobServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

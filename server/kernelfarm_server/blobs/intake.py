@@ -14,11 +14,15 @@ from sqlalchemy import text
 
 from kernelfarm_protos import pb
 from kernelfarm_protos.blobs import blob_of, worth_inlining
+from kernelfarm_protos.logs import get_logger
 from kernelfarm_server.blobs import access
 from kernelfarm_server.blobs.storage import Storage
 from kernelfarm_server.refusal import Refused, invalid
 from kernelfarm_server.store.database import Database, Transaction
+from kernelfarm_server.store.tables import blobs
 from kernelfarm_server.store.tokens import Caller
+
+log = get_logger("blobs")
 
 _RECORD = text(
     "INSERT INTO blobs (sha256, size_bytes, stored_s) VALUES (:sha256, :size_bytes, :stored_s) "
@@ -126,6 +130,19 @@ class Intake:
             row = {"sha256": blob.sha256, "size_bytes": blob.size_bytes, "stored_s": tx.now_s}
             tx.execute(_RECORD, row)
         access.grant(tx, token, stored)
+
+    def verify(self, sha256: str) -> bool:
+        """Forgets a blob whose bytes are lost or damaged, so that its next user uploads it."""
+        digest = hashlib.sha256()
+        with contextlib.suppress(FileNotFoundError):
+            for chunk in self.storage.chunks(sha256):
+                digest.update(chunk)
+            if digest.hexdigest() == sha256:
+                return True
+        with self._database.write() as tx:
+            if tx.execute(blobs.delete().where(blobs.c.sha256 == sha256)).rowcount:
+                log.error("a stored blob is lost or damaged", sha256=sha256)
+        return False
 
     def inline(self, named: Iterable[pb.Blob]) -> list[pb.InlineBlob]:
         """The small blobs, to send along. One that is lost shows when it is downloaded."""

@@ -49,7 +49,10 @@ class BlobService:
                 raise absent
         offset_bytes = min(request.offset_bytes, blob.size_bytes)
         try:
+            if request.verify and not self._intake.verify(blob.sha256):
+                raise absent
             for chunk in self._intake.storage.chunks(blob.sha256, offset_bytes):
                 yield pb.DownloadResponse(data=chunk)
         except FileNotFoundError:
+            self._intake.verify(blob.sha256)
             raise absent from None

@@ -122,13 +122,15 @@ class FarmService:
         self, request: pb.InspectDeviceRequest, context: ServicerContext
     ) -> pb.InspectDeviceResponse:
         check_text(request.device)
-        with subscribed(self._database, context, wakeups.device_was_read(request.device)) as read:
+        with self._database.read() as tx:
+            id = devices.get(tx, request.device).id
+        with subscribed(self._database, context, wakeups.device_was_read(id)) as read:
             with self._database.write() as tx:
-                roster.want_reading(tx, request.device)
+                roster.want_reading(tx, id)
             reading = None
             while reading is None and read.wait(_READING_TIMEOUT_S):
                 with self._database.read() as tx:
-                    reading = roster.reading(tx, request.device)
+                    reading = roster.reading(tx, id)
         if reading is None or reading.error:
             why = reading.error if reading else f"no answer in {_READING_TIMEOUT_S:g} s"
             raise Refused(

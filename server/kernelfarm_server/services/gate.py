@@ -52,7 +52,7 @@ class Gate(grpc.ServerInterceptor):
         self._database = database
         self._metrics = metrics
         self._lock = threading.Lock()
-        self._open: Counter[str] = Counter()
+        self._open: Counter[tuple[str, str]] = Counter()
 
     def intercept_service(
         self,
@@ -96,7 +96,7 @@ class Gate(grpc.ServerInterceptor):
                     f"{who.name} has the role {who.role}",
                 )
             caller.set(who)
-            with self._counted(who):
+            with self._counted(who, method):
                 yield
         except Exception as error:
             code, message = _status(error, method)
@@ -105,21 +105,22 @@ class Gate(grpc.ServerInterceptor):
             self._metrics.served(method, code, time.monotonic() - started_s)
 
     @contextlib.contextmanager
-    def _counted(self, who: Caller) -> Iterator[None]:
+    def _counted(self, who: Caller, method: str) -> Iterator[None]:
+        """For each method apart, so that a token with too many streams can still cancel."""
         limit = self._database.settings.max_requests_per_token
         with self._lock:
-            if self._open[who.name] >= limit:
+            if self._open[who.name, method] >= limit:
                 raise Refused(
                     StatusCode.RESOURCE_EXHAUSTED,
-                    f"{who.name} has {limit} requests open, which is the limit: "
+                    f"{who.name} has {limit} requests of this kind open, which is the limit: "
                     "wait for many jobs with kf.as_completed",
                 )
-            self._open[who.name] += 1
+            self._open[who.name, method] += 1
         try:
             yield
         finally:
             with self._lock:
-                self._open[who.name] -= 1
+                self._open[who.name, method] -= 1
 
 
 def _status(error: Exception, method: str) -> tuple[StatusCode, str]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from grpc import StatusCode
-from sqlalchemy import Row, and_, bindparam, select
+from sqlalchemy import Row, and_, select
 
 from kernelfarm_protos import pb, selectors
 from kernelfarm_server.refusal import Refused
@@ -21,7 +21,6 @@ _ALL = (
     .outerjoin(attempts, _LIVE_ATTEMPT)
     .order_by(devices.c.id)
 )
-_ONE = _ALL.where(devices.c.id == bindparam("id"))
 _IDLE = _ALL.where(
     devices.c.online, ~devices.c.drained, agents.c.stream.is_not(None), attempts.c.job.is_(None)
 )
@@ -59,11 +58,13 @@ def idle(tx: Transaction) -> list[pb.Device]:
 
 
 def get(tx: Transaction, id: str) -> pb.Device:
-    row = tx.execute(_ONE, {"id": id}).first()
-    if row is None:
-        ids = ", ".join(_first([device.id for device in listing(tx)], 30))
-        raise Refused(StatusCode.NOT_FOUND, f"no device has the id {id[:200]!r}; there are: {ids}")
-    return _describe(row)
+    """By its id, or by its agent's own id for it if no other agent uses that."""
+    known = listing(tx)
+    found = [d for d in known if d.id == id] or [d for d in known if own_id(d.agent, d.id) == id]
+    if len(found) != 1:
+        ids = ", ".join(_first([device.id for device in found or known], 30))
+        raise Refused(StatusCode.NOT_FOUND, f"{id[:200]!r} names no one device; choose from: {ids}")
+    return found[0]
 
 
 def matching(selector: str, known: list[pb.Device]) -> list[pb.Device]:

@@ -111,7 +111,7 @@ def want_reading(tx: Transaction, id: str) -> None:
     device = devices.get(tx, id)
     if device.state == pb.DEVICE_STATE_OFFLINE:
         raise Refused(StatusCode.FAILED_PRECONDITION, f"{id} is offline: {device.reason}")
-    _set(tx, id, reading_wanted=True)
+    _set(tx, device.id, reading_wanted=True)
     tx.topics.add(wakeups.agent_has_orders(device.agent))
 
 

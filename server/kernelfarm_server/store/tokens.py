@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import bindparam, select
 
+from kernelfarm_protos import pb
+from kernelfarm_server.store import journal
 from kernelfarm_server.store.database import Transaction
-from kernelfarm_server.store.tables import tokens
+from kernelfarm_server.store.tables import jobs, tokens
 
 ROLES = ("client", "agent", "admin")
 
@@ -60,6 +62,9 @@ def revoke(tx: Transaction, name: str) -> None:
         raise ValueError(f"there is no token named {name}")
     live = tokens.update().where(tokens.c.name == name, tokens.c.revoked_s.is_(None))
     tx.execute(live.values(revoked_s=tx.now_s))
+    queued = journal.SELECT.where(jobs.c.owner == name, jobs.c.state == pb.JOB_STATE_QUEUED)
+    for row in tx.execute(queued).all():
+        journal.finish(tx, journal.Job(*row), pb.Finished(state=pb.JOB_STATE_CANCELLED))
 
 
 def listing(tx: Transaction) -> list[TokenInfo]:
