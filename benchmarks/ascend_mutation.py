@@ -29,7 +29,9 @@ import kernelfarm as kf
 from kernelfarm_native import ROOT
 
 OP = importlib.import_module("kernelfarm.ops.rms_norm_quant")
-SHAPES = ((330, 1003), (320, 1024))
+# On two cores, every kernel comes back to each of its buffers.
+SHAPES = ((47, 8171), (48, 8192))
+CHIP = 'format = 1\nname = "two"\nbase = "ascend950"\n[constants]\ncores = 2\n'
 
 SWITCH = """
 #pragma once
@@ -133,13 +135,15 @@ def problem(shape: tuple[int, int]) -> tuple[tuple[Any, ...], NDArray[np.int8]]:
     return arguments, OP.reference(*arguments)
 
 
-def judge(farm: kf.Farm, variant: str, mutant: Mutant) -> Iterator[tuple[bool, bool]]:
+def judge(
+    farm: kf.Farm, variant: str, mutant: Mutant, options: kf.Options
+) -> Iterator[tuple[bool, bool]]:
     """For each shape on which the mutant is reached: does it fail, and does it get a finding?"""
     for shape in SHAPES:
         arguments, expected = problem(shape)
         call = OP.rms_norm_quant(*arguments, variant=variant).expect(None)
-        result = farm.run(call, check=False, timeout=20)
-        if result.error and result.error.kind == "compile":
+        result = farm.run(call, check=False, timeout=20, options=options)
+        if result.error and not result.stdout and result.error.kind != "hazard":
             raise RuntimeError(result.error.message)
         if "reached" not in result.stdout:
             return
@@ -164,15 +168,19 @@ def main() -> None:
         folder = Path(root, "kernels", "ascend")
         folder.mkdir(parents=True)
         (folder / "switch.h").write_text(SWITCH)
+        Path(root, "chip.toml").write_text(CHIP)
+        options = kf.Options(chip=str(Path(root, "chip.toml")))
         for path in sorted((ROOT / "kernels" / "ascend").iterdir()):
             (folder / path.name).write_text(instrument(path.name, path.read_text(), mutants))
         for variant in OP.VARIANTS:
             for number, mutant in enumerate(mutants):
+                if ".asc" in mutant.what and not mutant.what.startswith(f"rms_{variant}."):
+                    continue
                 with (
                     mock.patch.object(OP, "ROOT", Path(root)),
                     mock.patch.dict(os.environ, MUTANT=str(number)),
                 ):
-                    verdicts = list(judge(farm, variant, mutant))
+                    verdicts = list(judge(farm, variant, mutant, options))
                 if not verdicts:
                     continue
                 fails, found = map(any, zip(*verdicts, strict=True))

@@ -93,7 +93,7 @@ def test_a_finding_names_the_users_file_and_the_argument(farm, scale):
     call = call_of(scale, np.ones(20, np.float32), skipped=1)
     result = farm.run(call, device="ascend950", check=False)
     (finding,) = (f for f in result.findings if f.severity == "error")
-    assert (finding.kind, finding.file, finding.line) == ("uninitialized", "缩放 kernel.cpp", 21)
+    assert (finding.kind, finding.file, finding.line) == ("uninitialized", "缩放 kernel.cpp", 23)
     assert "bytes 76 to 79 of argument 2 (y)" in finding.message
 
 
@@ -201,3 +201,32 @@ int main(int, char** argv) {
 def test_another_chip_is_refused(farm):
     program = kf.Program({"k.asc": "int main() {}"}, flags=["--npu-arch=dav-2201"])
     assert "dav-3510" in error_of(farm, program).message
+
+
+DAMAGE = """\
+#include <sys/stat.h>
+#include <unistd.h>
+__global__ __vector__ void k() {}
+int main(int, char** argv) {
+  const std::string how = argv[1], path = getenv("KFSIM_FOLDER") + std::string("/launch-1.trace");
+  if (how == "pipe") return mkfifo(path.c_str(), 0600);
+  if (how == "link") return symlink(argv[0], path.c_str());
+  if (how == "huge") return std::ofstream(path).close(), truncate(path.c_str(), 3ll << 30);
+  if (how == "junk") return !(std::ofstream(path) << "junk");
+  k<<<1>>>();
+  pause();
+}
+"""
+
+
+@pytest.mark.parametrize("how", ["pipe", "link", "huge", "junk"])
+def test_a_damaged_trace_is_the_jobs_own_failure(farm, how):
+    error = error_of(farm, kf.Program({"k.asc": DAMAGE}, args=[how]))
+    assert (error.kind, "trace of launch 1" in error.message) == ("crash", True), error
+
+
+def test_a_launch_streams_while_a_silent_program_runs_and_it_can_be_cancelled(farm):
+    job = farm.submit(kf.Program({"k.asc": DAMAGE}, args=["wait"]), timeout=60)
+    assert any(event.kind == "launch" for event in job.events())
+    job.cancel()
+    assert job.result(check=False).state == "cancelled"

@@ -177,7 +177,7 @@ class _Build:
         for _ in range(_REFUSAL_ROUNDS):
             ok, log = self._run([*argv, "-c", wrapper, "-o", output])
             if ok:
-                self._log += re.sub(r"In file included from kfsim-unit.*\n", "", log)
+                self._log += diagnostics.own_warnings(log, self._texts)
                 return output
             first_log = first_log or log
             if not self._part_namesakes(log) and not self._refuse_at_run_time(log):

@@ -76,6 +76,13 @@ def problems(log: str, texts: Mapping[str, str]) -> list[Problem]:
     return found
 
 
+def own_warnings(log: str, texts: Mapping[str, str]) -> str:
+    """The warnings that are about the user's files."""
+    lines = filter(None, map(_LINE.fullmatch, log.splitlines()))
+    own = (line for line in lines if line[4] == "warning" and posixpath.normpath(line[1]) in texts)
+    return "".join(f"{line[0]}\n" for line in own)
+
+
 def explain(log: str, texts: Mapping[str, str]) -> str:
     """The message of a failed build."""
     unique = {(problem.place, problem.message): problem for problem in problems(log, texts)}

@@ -51,7 +51,7 @@ def read_report(path: Path, spins_unseen: bool = False) -> Report:
     """The user's program could write to this file too, so a line that makes no sense is skipped."""
     findings: dict[tuple[str, int, str, int], pb.Finding] = {}
     stop = None
-    if path.is_file():
+    if path.is_file() and not path.is_symlink():
         with path.open("rb") as file:
             lines = file.read(_MAX_BYTES).decode(errors="replace").split("\n")
         for line in lines:
@@ -61,7 +61,7 @@ def read_report(path: Path, spins_unseen: bool = False) -> Report:
                     stop = _stop(record)
                     continue
                 finding = _finding(record, spins_unseen)
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, RecursionError):
                 continue
             findings[finding.kind, finding.severity, finding.file, finding.line] = finding
     return Report(list(findings.values()), stop)

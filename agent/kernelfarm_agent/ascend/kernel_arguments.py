@@ -4,12 +4,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from kernelfarm_agent.ascend.trace import MAX_BLOCKS
 from kernelfarm_agent.backend import JobError, Task
 from kernelfarm_agent.toolchain.arguments import Bound, bind
 from kernelfarm_agent.toolchain.signature import Signature
 from kernelfarm_protos import pb, tensors
 
-MAX_BLOCKS = 65535
 _MAX_VALUE_BYTES = 32 << 10
 
 

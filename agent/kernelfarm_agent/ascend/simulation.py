@@ -1,9 +1,15 @@
 """Runs one built executable, and turns its traces and its report into events."""
 
+import contextlib
+import math
 import os
+import queue
 import shutil
 import tempfile
+import threading
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from kernelfarm_agent.ascend.advice import advise
@@ -11,9 +17,13 @@ from kernelfarm_agent.ascend.build import Built
 from kernelfarm_agent.ascend.findings import TRACKED_KINDS, read_report
 from kernelfarm_agent.ascend.timing import Chip, Engine, JobTimer
 from kernelfarm_agent.ascend.trace import read_trace
-from kernelfarm_agent.backend import JobError, Task
+from kernelfarm_agent.backend import Cancelled, JobError, Task
 from kernelfarm_agent.launcher import Command, Exit
 from kernelfarm_protos import pb
+
+_POLL_S = 0.05
+_OUTPUT_BACKLOG = 64
+_LAUNCHES_A_POLL = 16
 
 
 class Simulation:
@@ -42,9 +52,7 @@ class Simulation:
         self, argv: Sequence[str | Path], cwd: Path, readable: Sequence[Path] = ()
     ) -> Iterator[pb.Event]:
         command = Command(argv, cwd, self._task.spec.timeout_s, self._environment(), readable)
-        self._ending = yield from self._with_launches(
-            self._task.launcher.stream(command, self._call)
-        )
+        self._ending = yield from self._run_with_launches(command)
         report = read_report(self._folder / "findings.jsonl", self._built.spins_unseen)
         self._stop = report.stop
         for finding in report.findings:
@@ -85,38 +93,68 @@ class Simulation:
         numbers = {f"KFSIM_{name}": str(int(value)) for name, value in settings.items()}
         return {"KFSIM_FOLDER": str(self._folder), **numbers}
 
-    def _with_launches(
-        self, output: Generator[pb.Event, None, Exit]
-    ) -> Generator[pb.Event, None, Exit]:
-        try:
-            while True:
-                yield next(output)
-                yield from self._new_launches()
-        except StopIteration as stop:
-            ending: Exit = stop.value
-            return ending
-        finally:
-            output.close()
+    def _run_with_launches(self, command: Command) -> Generator[pb.Event, None, Exit]:
+        """A thread relays the output, so that launches are timed while a silent program runs."""
+        launcher = replace(self._task.launcher, cancelled=threading.Event())
+        output: queue.Queue[pb.Event | None] = queue.Queue(_OUTPUT_BACKLOG)
 
-    def _new_launches(self) -> Iterator[pb.Event]:
-        while (path := self._folder / f"launch-{self._launches + 1}.trace").is_file():
+        def relay() -> Exit:
+            events = launcher.stream(command, self._call)
+            try:
+                while True:
+                    output.put(next(events))
+            except StopIteration as stop:
+                ending: Exit = stop.value
+                return ending
+            finally:
+                output.put(None)
+
+        with ThreadPoolExecutor(1) as pool:
+            ending, relaying = pool.submit(relay), True
+            try:
+                while relaying:
+                    self._check_cancelled()
+                    with contextlib.suppress(queue.Empty):
+                        event = output.get(timeout=_POLL_S)
+                        relaying = event is not None
+                        yield from [event] if event else []
+                    if output.empty() and relaying:
+                        yield from self._new_launches(most=_LAUNCHES_A_POLL)
+            finally:
+                launcher.cancelled.set()
+                while relaying:
+                    relaying = output.get() is not None
+        return ending.result()
+
+    def _check_cancelled(self) -> None:
+        if self._task.launcher.cancelled.is_set():
+            raise Cancelled
+
+    def _new_launches(self, most: float = math.inf) -> Iterator[pb.Event]:
+        last = self._launches + most
+        while self._launches < last:
+            path = self._folder / f"launch-{self._launches + 1}.trace"
+            if not os.path.lexists(path):
+                return
+            self._check_cancelled()
             self._launches += 1
-            if self._timer and not path.is_symlink():
-                yield from self._time(self._timer, path)
-            path.unlink()
+            try:
+                if self._timer:
+                    yield from self._time(self._timer, path)
+                path.unlink()
+            # The program could have written anything there, which is no fault of the farm's.
+            except (OSError, ValueError, LookupError, TypeError, ArithmeticError) as error:
+                raise JobError(
+                    pb.ERROR_KIND_CRASH,
+                    f"the trace of launch {self._launches} cannot be read ({error}): look for a "
+                    "write through a stray pointer in the program",
+                ) from error
 
     def _time(self, timer: JobTimer, path: Path) -> Iterator[pb.Event]:
+        trace = read_trace(path, self._built.flags.vendor)
         if kept := os.environ.get("KERNELFARM_KEEP_TRACES"):
             Path(kept).mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, kept)
-        try:
-            trace = read_trace(path, self._built.flags.vendor)
-        except (ValueError, KeyError, TypeError) as error:
-            raise JobError(
-                pb.ERROR_KIND_CRASH,
-                f"the trace of launch {self._launches} is damaged ({error}): look for a write "
-                "through a stray pointer in the program",
-            ) from None
+            shutil.copy(path, kept, follow_symlinks=False)
         timed = timer.launch(trace)
         timed.launch.timeline.CopyFrom(self._task.store(timed.timeline))
         self._durations_us.append(timed.launch.duration_us)

@@ -185,7 +185,7 @@ def _build_part(
             words += ["-Xclang", "-fno-pch-timestamp"] if compiler.is_clang else ["-g"]
         else:
             words = ["-c", unit, "-o", "runtime.o"]
-        argv: list[str | Path] = [*compiler.compile_argv, *words]
+        argv: list[str | Path] = [*compiler.compile_argv, "-w", *words]
         done = launcher.run(Command(argv, entry.folder, BUILD_TIMEOUT_S, trusted=True))
         if not done.exit.ok:
             raise JobError(

@@ -5,6 +5,9 @@ size and that many bytes, padded to 8. `runtime/trace.h` writes it.
 """
 
 import json
+import os
+import posixpath
+import stat
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
@@ -14,6 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 VERSION = 1
+MAX_BLOCKS = 65535
+MAX_BYTES = 2 << 30
 _MAGIC = b"KFTRACE\0"
 
 
@@ -117,7 +122,12 @@ class Trace:
 
 
 def read_trace(path: Path, flags: tuple[str, ...] = ()) -> Trace:
-    data = np.fromfile(path, np.uint8)
+    """A job wrote the file, so it may be a link, a pipe, or of any size."""
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+            raise ValueError(f"{path.name} is not a plain file of at most {MAX_BYTES >> 30} GiB")
+        data = np.fromfile(file, np.uint8, status.st_size)
     if data[:16].tobytes() != _MAGIC + VERSION.to_bytes(8, "little"):
         raise ValueError(f"{path.name} is not a trace of version {VERSION}")
     tables = {}
@@ -128,13 +138,17 @@ def read_trace(path: Path, flags: tuple[str, ...] = ()) -> Trace:
         tables[header[:16].rstrip(b"\0").decode()] = data[at + 24 : at + 24 + size_bytes]
         at += 24 + (size_bytes + 7) // 8 * 8
     launch = json.loads(tables.pop("launch").tobytes().decode(errors="replace"))
+    if not 1 <= launch["blocks"] <= MAX_BLOCKS:
+        raise ValueError(f"{path.name} has {launch['blocks']} blocks")
     return Trace(
         kernel=launch["kernel"],
         blocks=launch["blocks"],
         events=tables.pop("events").view(EVENT),
         ranges=tables.pop("ranges").view(RANGE),
         allocations=tables.pop("allocations").view(ALLOCATION),
-        sites=tuple(Site(file, line) for file, line in launch["sites"]),
+        sites=tuple(
+            Site(name and posixpath.normpath(name), line) for name, line in launch["sites"]
+        ),
         site=launch["site"],
         tables=tables,
         host_writes=tuple((address, size) for address, size in launch["host_writes"]),
