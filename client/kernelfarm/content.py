@@ -1,5 +1,6 @@
 """The bytes behind the blobs that a call names."""
 
+import sys
 import weakref
 from pathlib import Path
 from typing import Any
@@ -47,11 +48,11 @@ def torch_dtype(dtype: object) -> np.dtype[Any]:
 def _from_torch(tensor: Any) -> NDArray[Any]:
     if tensor.device.type != "cpu":
         raise TypeError(f"a tensor on {tensor.device} cannot be sent: call .cpu() on it first")
-    # Through bytes, since torch will not hand NumPy a bfloat16 or float8 tensor.
-    torch = __import__("torch")
-    data = tensor.detach().contiguous().reshape(-1).view(torch.uint8).numpy()
-    array: NDArray[Any] = data.view(torch_dtype(tensor.dtype))
-    return array.reshape(tuple(tensor.shape))
+    dtype = torch_dtype(tensor.dtype)
+    if dtype.type.__module__ == "ml_dtypes":  # torch will not hand NumPy these types
+        tensor = tensor.detach().view(getattr(sys.modules["torch"], f"int{8 * dtype.itemsize}"))
+    array: NDArray[Any] = tensor.numpy(force=True).view(dtype)
+    return array
 
 
 def _check_size(size_bytes: int, what: str) -> None:
