@@ -87,6 +87,12 @@ def test_the_entry_may_be_in_any_file_or_come_from_a_macro(farm):
     assert farm.run(kf.Kernel(source, "made_3", flags="-std=c++20")(1), "qemu").value == 6
 
 
+def test_an_inline_entry_with_habitual_flags_may_leave_its_folder(farm):
+    source = '#include <unistd.h>\ninline void f(int *y) { *y = 1 + chdir("/"); }'
+    call = kf.Kernel({"f.c": source}, flags="-c -shared -fPIC -s -Wall -Werror")(kf.out(1, "i4"))
+    assert farm.run(call, "qemu").outputs[0] == 1
+
+
 def test_a_kernel_may_use_the_cxx_library(farm):
     source = """#include <numeric>
 #include <vector>

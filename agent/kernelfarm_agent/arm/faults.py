@@ -87,7 +87,9 @@ class Suspect:
             address = record["address"] - (2 if depth else 0)
             if table and (frame := table.users_frame(address)):
                 here = f"{frame.function} at {frame.line}"
-                return f"{inner}, called from {here}" if depth else f" in {here}"
+                # Which part of the C library raised a signal is of no interest.
+                direct = not depth or (report.last("fault") or {}).get("signal") == signal.SIGABRT
+                return f" in {here}" if direct else f"{inner}, called from {here}"
             if depth == 0:
                 name = table.frames(address)[-1].function if table else ""
                 known = name or record["module"]

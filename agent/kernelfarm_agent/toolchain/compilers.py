@@ -47,8 +47,8 @@ class Compiler(ABC):
 
     def adapt(self, flags: Sequence[str]) -> list[str]:
         """The user's flags, without those that cannot apply."""
-        # Signatures and crash reports need the debug information.
-        dropped = ["-g0", "-s"]
+        # Signatures and crash reports need the debug information, and the runner an executable.
+        dropped = ["-g0", "-g1", "-s", "-c", "-S", "-shared"]
         floats = () if self.target.abi == ARM32 else ("-mfpu=", "-mfloat-abi=")
         return [flag for flag in flags if flag not in dropped and not flag.startswith(floats)]
 

@@ -76,7 +76,9 @@ def probe(entry: str, symbol: str, cxx: bool) -> str:
     if cxx:
         definition = f'extern "C" {{ extern auto *const {symbol} = &{entry}; }}'
     else:
+        # The second declaration gives a C99 `inline` function a body to point to.
         definition = f"__typeof__({entry}) *const {symbol} = {entry};"
+        definition += f" extern __typeof__({entry}) {entry};"
     return f'\n#line 1 "{PROBE_FILE}"\n{definition}\n'
 
 

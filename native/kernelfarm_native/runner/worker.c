@@ -1,5 +1,6 @@
 // What the worker process does: run a kernel, or become a program.
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ extern void (*const kfr_entry_kernel)(void) __attribute__((weak));
 extern void (*const kfr_entry_setup)(void) __attribute__((weak));
 
 static pid_t worker;
+static char folder[PATH_MAX];
 
 static void* decode(const char* hex) {
   size_t size_bytes = strlen(hex) / 2;
@@ -61,6 +63,7 @@ void kfr_begin_work(struct kfr_plan* plan, enum kfr_role role) {
     kfr_give_up("start the program");
   }
   fcntl(KFR_REPORT_FD, F_SETFD, FD_CLOEXEC);
+  if (!getcwd(folder, sizeof folder)) kfr_give_up("find its folder");
   kfr_catch_faults();
   if (plan->quiet || role == KFR_PROBE) silence();
   if (plan->samples && role == KFR_WORKER) kfr_open_counters();
@@ -104,6 +107,7 @@ void kfr_run_kernel(struct kfr_plan* plan) {
   uint64_t first_ns = kfr_now_ns() - start;
   int core = sched_getcpu();
   stop_if_damaged(plan);
+  if (chdir(folder)) kfr_give_up("find its folder");  // The kernel may have left it.
   if (!plan->quiet) kfr_save_outputs(plan);
   kfr_report("{\"record\":\"returned\",\"bits\":%llu,\"ns\":%llu,\"core\":%d,\"khz\":%ld}",
              result.bits, (unsigned long long)first_ns, core,
