@@ -36,8 +36,7 @@ struct SmallFloat {
   constexpr operator float() const {
 #ifdef __F16C__
     if constexpr (std::is_same_v<Format, Float16>) {
-      using Halves = short __attribute__((vector_size(16)));
-      if (!std::is_constant_evaluated()) return __builtin_ia32_vcvtph2ps(Halves{short(bits)})[0];
+      if (!std::is_constant_evaluated()) return std::bit_cast<_Float16>(bits);
     }
 #endif
     return Format::decode(bits);
@@ -53,8 +52,7 @@ struct SmallFloat {
   static constexpr Bits encode(float value) {
 #ifdef __F16C__
     if constexpr (std::is_same_v<Format, Float16>) {
-      using Floats = float __attribute__((vector_size(16)));
-      if (!std::is_constant_evaluated()) return __builtin_ia32_vcvtps2ph(Floats{value}, 0)[0];
+      if (!std::is_constant_evaluated()) return std::bit_cast<Bits>(_Float16(value));
     }
 #endif
     return Format::encode(value, RoundMode::CAST_RINT, Overflow::kNatural);
