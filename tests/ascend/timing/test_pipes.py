@@ -68,6 +68,31 @@ def test_cores_queue_for_hbm(timed):
     assert timed(sketch, cores=2).run.core_ns.tolist() == [800, 800]
 
 
+@pytest.mark.parametrize(("first", "extra_ns"), [("copy_in", 10), ("copy_out", 70)])
+def test_latency_grows_with_the_load_that_others_make(timed, first, extra_ns):
+    # The first core takes 50 ns of HBM in a window of 100: half load.
+    sketch = Sketch()
+    getattr(sketch, first)(0, 12800, cache=CacheHint.BYPASS)
+    sketch.end().copy_in(MIB, 12800)
+    constants = {"hbm_load_window_ns": 100, "hbm_queueing_ns": 10, "hbm_write_queueing_ns": 70}
+    assert timed(sketch, **constants).run.core_ns[1] == 400 + extra_ns
+
+
+def test_a_read_that_hits_waits_for_misses_but_a_write_does_not(timed):
+    sketch = Sketch()
+    sketch.copy_in(0, 64 * KIB)  # 256 ns of HBM, and 64 of L2
+    sketch.end().copy_in(0, KIB)
+    sketch.end().copy_out(MIB, KIB)
+    assert timed(sketch).run.core_ns[1:].tolist() == [256 + 1 + 100, 64 + 1 + 1 + 100]
+
+
+def test_only_a_kernels_first_launch_fetches_its_code(engine):
+    sketch = Sketch()
+    sketch.call(lasting(10))
+    timer = JobTimer(CHIP.with_values(code_fetch_ns=500), engine)
+    assert [timer.launch(sketch.trace(name)).run.duration_ns for name in "aab"] == [510, 10, 510]
+
+
 def test_l2_lasts_for_a_job_until_the_host_writes(engine):
     sketch = Sketch()
     sketch.copy_in(0, 12800)

@@ -31,10 +31,10 @@ def build_timeline(run: Run) -> pb.Timeline:
         if plan.trace.blocks > plan.cores:
             order = np.argsort(core, kind="stable")
             at, core, start_ns, end_ns = at[order], core[order], start_ns[order], end_ns[order]
-        opens = np.diff(core, prepend=-1) != 0
+        opens = np.ones(len(at), bool)
         # A stretch of scalar work is one span, however many calls it makes.
-        apart = start_ns[1:] > end_ns[:-1] + 1e-3 if pipe == Pipe.SCALAR else True
-        opens[1:] |= apart
+        if pipe == Pipe.SCALAR:
+            opens[1:] = (start_ns[1:] > end_ns[:-1] + 1e-3) | (core[1:] != core[:-1])
         spans[pipe] = at, core, start_ns, end_ns, opens
 
     timeline = pb.Timeline(merged=sum(int(s[-1].sum()) for s in spans.values()) > MOST_SPANS)
@@ -47,17 +47,18 @@ def build_timeline(run: Run) -> pb.Timeline:
             continue
         last = np.append(first[1:], len(at)) - 1
         if pipe == Pipe.VEC:
-            keys = functions.called[np.searchsorted(functions.call_events, at[first])]
-            named = {k: (functions.streams[k].name, functions.streams[k].site) for k in set(keys)}
+            called = functions.called[np.searchsorted(functions.call_events, at[first])]
+            keys, which = np.unique(called, return_inverse=True)
+            names = [(functions.streams[f].name, functions.streams[f].site) for f in keys]
         else:
-            keys = events["site"][at[first]]
-            named = {site: (_NAMES[pipe], site) for site in np.unique(keys).tolist()}
+            keys, which = np.unique(events["site"][at[first]], return_inverse=True)
+            names = [(_NAMES[pipe], site) for site in keys.tolist()]
         numbers = {}
-        for name, site in sorted(set(named.values())):
+        for name, site in dict.fromkeys(names):
             numbers[name, site] = len(timeline.labels)
             place = plan.trace.sites[site]
             timeline.labels.add(name=name, pipe=PIPE_NAMES[pipe], file=place.file, line=place.line)
-        timeline.label.extend(numbers[named[key]] for key in keys.tolist())
+        timeline.label.extend(np.array([numbers[name] for name in names])[which].tolist())
         timeline.core.extend(core[first].tolist())
         timeline.start_us.extend((start_ns[first] / 1000).tolist())
         timeline.duration_us.extend(((end_ns[last] - start_ns[first]) / 1000).tolist())
