@@ -165,6 +165,7 @@ def test_a_huge_report_stays_under_5_mb_and_says_what_it_left_out(visit, simulat
         _sources={"a.c": CHORE.read_bytes() * 2000},
     )
     page = visit(kf.Comparison(replace(variant, name=str(n), result=result) for n in range(9)))
+    page.click("nav button >> nth=-1")
     text = page.locator("section:visible").inner_text()
     for note in ("spans are joined", "lines are left out", "more characters", "more findings"):
         assert note in text

@@ -113,7 +113,7 @@ def _joined(marks: Sequence[Mark]) -> list[Mark]:
     """Numbers that would hide each other share one mark."""
     groups: list[list[Mark]] = []
     for mark in marks:
-        near = (g for g in groups if math.hypot(g[0].x - mark.x, g[0].y - mark.y) < 9)
+        near = (g for g in groups if math.hypot((g[0].x - mark.x) / 2, g[0].y - mark.y) < 9)
         if group := next(near, None):
             group.append(mark)
         else:

@@ -80,7 +80,7 @@ def _render(subject: Result | Comparison | Sweep, limits: Limits) -> str:
         title += f"{len(subject)} variants" if len(subject) > 1 else "1 variant"
     variants = list(comparison.values())
     sections = _sections(variants, best, limits)
-    launches = sum(len(section.launches) for section in sections)
+    most_spans = _most_spans(sections, best, limits.spans)
     script = _asset("report.js")
     return _template().render(
         title=title,
@@ -92,7 +92,7 @@ def _render(subject: Result | Comparison | Sweep, limits: Limits) -> str:
         sections=sections,
         shown={section.number for section in sections},
         limits=limits,
-        pack_timeline=functools.partial(pack_timeline, most=limits.spans // max(launches, 1)),
+        pack_timeline=lambda launch: pack_timeline(launch, most_spans[id(launch)]),
         style=_asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -111,6 +111,17 @@ def _sections(variants: list[Variant], best: Variant | None, limits: Limits) -> 
         )
         for number, variant in chosen
     ]
+
+
+def _most_spans(sections: list[Section], best: Variant | None, spans: int) -> dict[int, int]:
+    """By each launch's id. The best variant is the one that people zoom into, so it gets more."""
+    weights = [
+        (id(launch), len(sections) if section.variant is best else 1)
+        for section in sections
+        for launch in section.launches
+    ]
+    total = sum(weight for _, weight in weights)
+    return {launch: spans * weight // total for launch, weight in weights}
 
 
 def _launches(result: Result, most: int) -> list[Launch]:

@@ -4,6 +4,7 @@ import time
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Column
 
 from kernelfarm.tuning.trials import Trial, label
 
@@ -17,10 +18,13 @@ class SweepProgress:
         )
         self._live = shown and (self._console.is_terminal or self._console.is_jupyter)
         self._bar = Progress(
-            BarColumn(20),
+            BarColumn(12),
             MofNCompleteColumn(),
             TimeRemainingColumn(),
-            TextColumn("{task.description}", markup=False),
+            TextColumn(
+                "{task.description}", markup=False, table_column=Column(ratio=1, no_wrap=True)
+            ),
+            expand=True,
             console=self._console,
             transient=True,
         )

@@ -162,7 +162,8 @@ class Timeline {
       pen.fillStyle = colour("rule");
       pen.fillRect(x, 2, 1, AXIS + LANE * PIPES.length - 4);
       pen.fillStyle = quiet;
-      pen.fillText(`${(n * step).toFixed(digits)} us`, x + 4, 9);
+      const text = `${(n * step).toFixed(digits)} us`;
+      if (x + 4 + pen.measureText(text).width < this.one.clientWidth) pen.fillText(text, x + 4, 9);
     }
     pen.fillStyle = quiet;
     PIPES.forEach((pipe, lane) => pen.fillText(pipe, 0, AXIS + (lane + 0.45) * LANE));
