@@ -24,6 +24,7 @@ PHONE = Description(
 def measured(times_us, extra=(), **fields):
     """Each field is a value for every sample, or a list with one for each."""
     fields = {"core": 2, "first_core": 2, "khz": 2_000_000, "limit_khz": 2_000_000} | fields
+    fields.setdefault("waited_percent", 0)
     records = [
         {"record": "sample", "ns": 10_000 * us, "calls": 10}
         | {name: value[i] if isinstance(value, list) else value for name, value in fields.items()}
@@ -59,6 +60,7 @@ def test_the_interval_holds_the_median_of_a_skewed_distribution_95_times_in_100(
         (measured([10] * 30, khz=[2_000_000] * 15 + [1_400_000] * 15), ["throttled"]),
         (measured([10] * 20 + [12] * 10, khz=0, limit_khz=0), ["throttled", "noisy"]),
         (measured([10, 13] * 15), ["noisy"]),
+        (measured([10] * 30, waited_percent=50), ["noisy"]),
         (measured([10] * 30, core=[2] * 29 + [0]), ["migrated"]),
         (measured([10] * 30, core=3), ["migrated"]),
         (measured([10] * 30, [{"record": "unpinned", "reason": "no"}], core=0), ["unpinned"]),
@@ -127,6 +129,17 @@ def test_inouts_are_restored_and_threads_get_every_pinned_core(farm):
     result = run(farm, watchful(), "host", cores="all")
     assert result.error is None and result.timing.calls_per_sample > 1
     assert result.value == int(result.device.attributes["cores"])
+
+
+def test_a_kernel_that_shares_its_core_is_called_noisy_however_steady(farm):
+    source = """#include <unistd.h>
+void crowded(void) {
+  static int rival;
+  if (!rival++ && !fork()) for (;;) __asm__ volatile("");
+  for (int i = 0; i < 30000000; i++) __asm__ volatile("");
+}"""
+    result = run(farm, kf.Kernel({"crowded.c": source})(), "host", cores=0)
+    assert "waited for a core" in findings(result)["noisy"] and result.timing.attempts == 3
 
 
 def test_once_means_one_call(farm):

@@ -133,7 +133,9 @@ class AdbTransport(Transport):
             for name in missing:
                 files.push(unsent[name], f"{CACHE}/{name}{_PARTIAL}")
         renames = [f"mv -f {name}{_PARTIAL} {name}" for name in missing]
-        names = list(unsent)
+        # A file's time is its last use. A repeated job's files are already the newest.
+        others_s = max((cache[name].modified_s for name in cache.keys() - unsent), default=0)
+        names = [name for name in unsent if name in missing or cache[name].modified_s <= others_s]
         touches = [f"touch {' '.join(names[i : i + 100])}" for i in range(0, len(names), 100)]
         return [f"cd {CACHE}", *renames, *touches]
 

@@ -14,6 +14,7 @@ from kernelfarm_protos import pb
 
 CONFIDENCE = 0.95
 NOISY_SPREAD = 0.10
+NOISY_WAIT_PERCENT = 3
 SLOWED_BY = 0.10
 """A frequency this far below its best, or late samples this much slower, mean throttling."""
 MIGRATED_SHARE = 0.25
@@ -31,6 +32,8 @@ class Sample:
     khz: int = 0
     limit_khz: int = 0
     """The most that the governor was allowed to choose."""
+    waited_percent: int = 0
+    """Of the sample, spent waiting for a core."""
     round: int = 0
 
 
@@ -53,6 +56,7 @@ class Measurement:
                 r["first_core"],
                 r["khz"],
                 r["limit_khz"],
+                r["waited_percent"],
                 round,
             )
             for r in report.all("sample")
@@ -135,9 +139,7 @@ class Measurement:
             "be offline, or outside the shell's cpuset; wake the screen or choose other cores",
             "throttled": self._throttling(description),
             "migrated": not unpinned and self._migration(),
-            "noisy": (self.spread or 0) > NOISY_SPREAD
-            and f"the middle half of the samples spans {self.spread:.0%} of the median: "
-            "stop other work on the device",
+            "noisy": self._noise(),
             "unsteady": self._unsteadiness(),
         }
         return {kind: message for kind, message in found.items() if message}
@@ -166,6 +168,19 @@ class Measurement:
             if min(late) > statistics.median(early) * (1 + SLOWED_BY):
                 slowdown = statistics.median(late) / statistics.median(early) - 1
                 return f"the last samples were {slowdown:.0%} slower than the first: {advice}"
+        return None
+
+    def _noise(self) -> str | None:
+        advice = "stop other work on the device"
+        # Long samples are all interrupted alike, so their spread would not show this.
+        waited_percent = statistics.median(sample.waited_percent for sample in self.samples)
+        if waited_percent >= NOISY_WAIT_PERCENT:
+            return (
+                f"the kernel waited for a core during {min(waited_percent, 99):.0f}% of a typical "
+                f"sample: {advice}, or start no more threads than there are pinned cores"
+            )
+        if (spread := self.spread or 0) > NOISY_SPREAD:
+            return f"the middle half of the samples spans {spread:.0%} of the median: {advice}"
         return None
 
     def _migration(self) -> str | None:

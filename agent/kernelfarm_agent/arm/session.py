@@ -13,8 +13,8 @@ from kernelfarm_agent.backend import Cancelled, JobError
 from kernelfarm_agent.toolchain import compilers, disassembly
 from kernelfarm_protos import pb
 
-SAMPLES = 40
-SAMPLING_BUDGET_MS = 2000
+SAMPLES = 150
+SAMPLING_BUDGET_MS = 1000
 MAX_WARMUP_MS = 8000
 MAX_ATTEMPTS = 3
 RETRY_BUDGET_S = 20
@@ -22,7 +22,8 @@ RETRY_BUDGET_S = 20
 
 ROUNDS = 24
 MIN_ROUNDS = 8
-SAMPLES_PER_ROUND = 5
+SAMPLES_PER_ROUND = 15
+ROUND_BUDGET_MS = 20
 ROUNDS_BUDGET_S = 5
 """For each call."""
 
@@ -123,7 +124,7 @@ class Session:
         """Drift and heat then touch every call alike. Each turn is a new process, so that no
         call keeps a lucky or unlucky place in memory."""
         warmup_ms = self._job.device.pace.round_warmup_ms
-        sampling = {"samples": SAMPLES_PER_ROUND, "budget_ms": SAMPLING_BUDGET_MS}
+        sampling = {"samples": SAMPLES_PER_ROUND, "budget_ms": ROUND_BUDGET_MS}
         sampling |= {"min_warmup_ms": warmup_ms, "max_warmup_ms": 4 * warmup_ms}
         fresh = {call: Measurement(self._job.cores) for call in self._calls if call.repeatable}
         self._measurements |= fresh

@@ -1,4 +1,4 @@
-// Pinning, and the frequency of a core.
+// Pinning, and what the system says of a core.
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -39,13 +39,22 @@ void kfr_repin_if_astray(const char* cores, int core) {
   if (*cores && !CPU_ISSET(core, &set)) sched_setaffinity(0, sizeof set, &set);
 }
 
-// 0 where the device does not say.
-long kfr_frequency_khz(int core, const char* attribute) {
-  char path[96], text[24] = "";
-  snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/cpufreq/%s", core, attribute);
+// The number after `skipped` others in a file; 0 where the device does not say.
+static unsigned long long number_in(const char* path, int skipped) {
+  char text[80] = "", *next = text;
   int file = open(path, O_RDONLY);
   if (file < 0) return 0;
-  ssize_t length = read(file, text, sizeof text - 1);
+  (void)!read(file, text, sizeof text - 1);
   close(file);
-  return length > 0 ? atol(text) : 0;
+  while (skipped--) strtoull(next, &next, 10);
+  return strtoull(next, NULL, 10);
 }
+
+long kfr_frequency_khz(int core, const char* attribute) {
+  char path[96];
+  snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/cpufreq/%s", core, attribute);
+  return number_in(path, 0);
+}
+
+// How long the main thread has been ready to run while others had its core.
+uint64_t kfr_waited_ns(void) { return number_in("/proc/self/schedstat", 1); }

@@ -5,9 +5,9 @@
 #include "runner.h"
 
 static const uint64_t MS = 1000000;
-static const double STEADY_WITHIN = 0.04, FAST_WEIGHT = 0.3, SLOW_WEIGHT = 0.05;
-// A sample lasts this many ticks of the clock, and at least a millisecond.
-enum { TICKS_PER_SAMPLE = 1000, MIN_SAMPLES = 5, MAX_SAMPLES = 256 };
+static const double STEADY_WITHIN = 0.04;
+// A sample is long for the clock, but short for the scheduler: most then escape other processes.
+enum { TICKS_PER_SAMPLE = 1000, MIN_SAMPLE_NS = 200000, MIN_SAMPLES = 5, MAX_SAMPLES = 256 };
 
 struct bench {
   const struct kfr_plan* plan;
@@ -25,6 +25,7 @@ struct sample {
   uint64_t timed_ns;
   int core, first_core;
   long khz, limit_khz;
+  unsigned waited_percent;
 };
 
 // The smallest step that the clock shows: its resolution or the cost of a reading, if larger.
@@ -72,12 +73,15 @@ static struct batch run_batch(const struct bench* bench, uint64_t calls) {
   return (struct batch){timed > overhead ? timed - overhead : 1, kfr_now_ns() - start};
 }
 
+static double smaller(double a, double b) { return a < b ? a : b; }
+
 // Runs until a fast and a slow moving average of a call's time agree, and meanwhile finds how
 // many calls fill a sample.
 static uint64_t warm_up(const struct bench* bench, uint64_t first_ns, uint64_t room_ns) {
   const struct kfr_plan* plan = bench->plan;
   uint64_t tick = tick_ns();
-  uint64_t sample_ns = tick * TICKS_PER_SAMPLE > MS ? tick * TICKS_PER_SAMPLE : MS;
+  uint64_t sample_ns =
+      tick * TICKS_PER_SAMPLE > MIN_SAMPLE_NS ? tick * TICKS_PER_SAMPLE : MIN_SAMPLE_NS;
   uint64_t longest_ns = plan->max_warmup_ms * MS < room_ns ? plan->max_warmup_ms * MS : room_ns;
   uint64_t start = kfr_now_ns(), calls = 1, last_ns = first_ns;
   double fast = 0, slow = 0;
@@ -86,16 +90,18 @@ static uint64_t warm_up(const struct bench* bench, uint64_t first_ns, uint64_t r
     struct batch batch = run_batch(bench, calls);
     last_ns = batch.wall_ns;
     if (batch.wall_ns < sample_ns) {
-      uint64_t growth = 1 + sample_ns / (batch.wall_ns + 1);
-      calls *= growth < 16 ? growth : 16;
+      uint64_t enough = 1 + calls * (sample_ns + sample_ns / 4) / (batch.wall_ns + 1);
+      calls = enough < 16 * calls ? enough : 16 * calls;
       fast = slow = 0;
       continue;
     }
     double call_ns = (double)batch.timed_ns / calls;
-    steady = slow > 0;
-    fast = steady ? fast + FAST_WEIGHT * (call_ns - fast) : call_ns;
-    slow = steady ? slow + SLOW_WEIGHT * (call_ns - slow) : call_ns;
-    steady = steady && kfr_now_ns() - start >= plan->min_warmup_ms * MS &&
+    // The averages remember about a tenth and a half of the shortest warm-up, or a few calls.
+    double share = (double)batch.wall_ns / (plan->min_warmup_ms * MS + 1);
+    bool first = slow == 0;
+    fast += (call_ns - fast) * (first ? 1 : smaller(10 * share, 0.5));
+    slow += (call_ns - slow) * (first ? 1 : smaller(2 * share, 0.1));
+    steady = !first && kfr_now_ns() - start >= plan->min_warmup_ms * MS &&
              fast < slow * (1 + STEADY_WITHIN) && fast > slow * (1 - STEADY_WITHIN);
   }
   kfr_report("{\"record\":\"warmup\",\"ns\":%llu,\"steady\":%s,\"calls\":%llu}",
@@ -123,11 +129,16 @@ void kfr_measure(const struct kfr_plan* plan, const struct kfr_call* call, uint6
     if (now + last_ns > latest) break;
     if (count >= MIN_SAMPLES && now - start > plan->budget_ms * MS) break;
     int first_core = sched_getcpu();
+    uint64_t waited_ns = kfr_waited_ns();
     struct batch batch = run_batch(&bench, calls);
     int core = sched_getcpu();
-    samples[count] = (struct sample){batch.timed_ns, core, first_core,
+    waited_ns = kfr_waited_ns() - waited_ns;
+    samples[count] = (struct sample){batch.timed_ns,
+                                     core,
+                                     first_core,
                                      kfr_frequency_khz(core, "scaling_cur_freq"),
-                                     kfr_frequency_khz(core, "scaling_max_freq")};
+                                     kfr_frequency_khz(core, "scaling_max_freq"),
+                                     100 * waited_ns / (batch.wall_ns + 1)};
     kfr_repin_if_astray(plan->cores, core);
     last_ns = batch.wall_ns;
   }
@@ -136,8 +147,8 @@ void kfr_measure(const struct kfr_plan* plan, const struct kfr_call* call, uint6
   for (int i = 0; i < count; i++)
     kfr_report(
         "{\"record\":\"sample\",\"ns\":%llu,\"calls\":%llu,\"core\":%d,\"first_core\":%d,"
-        "\"khz\":%ld,\"limit_khz\":%ld}",
+        "\"khz\":%ld,\"limit_khz\":%ld,\"waited_percent\":%u}",
         (unsigned long long)samples[i].timed_ns, (unsigned long long)calls, samples[i].core,
-        samples[i].first_core, samples[i].khz, samples[i].limit_khz);
+        samples[i].first_core, samples[i].khz, samples[i].limit_khz, samples[i].waited_percent);
   if (count) kfr_report_counters(count * calls);
 }

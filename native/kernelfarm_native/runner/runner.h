@@ -88,6 +88,7 @@ bool kfr_call_guarded(const struct kfr_call* call, void* result);
 void kfr_pin(const char* cores);
 void kfr_repin_if_astray(const char* cores, int core);
 long kfr_frequency_khz(int core, const char* attribute);
+uint64_t kfr_waited_ns(void);
 
 // counters.c
 void kfr_open_counters(void);
