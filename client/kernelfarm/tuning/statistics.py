@@ -4,8 +4,8 @@ Samples of one process share its memory layout and its moment, so they are not i
 on them calls identical builds different. The unit here is the round, which is a new process for
 each call. Equal rounds of two calls are adjacent in time, so their ratio cancels slow drift.
 
-A round counts by its fastest sample, since interference only adds time. On a busy machine that
-gives far narrower intervals than its median does.
+A round counts by its fastest sample, since interference only adds time. On a busy machine it
+can reach most of a long kernel's samples, and so the median too.
 """
 
 import functools
