@@ -9,7 +9,7 @@ import kernelfarm as kf
 ROOT = Path(__file__).parents[2]
 CHORE = Path(__file__).parent / "kernels" / "chore.c"
 SILU = ROOT / "examples" / "tutorial_ascend" / "silu.asc"
-SOUND, WRONG, CRASH, HANG, ROUNDING = range(5)
+SOUND, WRONG, CRASH, HANG, ROUNDING, NAN = range(6)
 X = np.arange(256, dtype=np.float32)
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from chores import CRASH, ROUNDING, WRONG, X, chore
+from chores import CHORE, CRASH, NAN, ROUNDING, WRONG, X, chore
 
 import kernelfarm as kf
 from kernelfarm.tuning import comparing
@@ -76,6 +76,30 @@ def test_variants_without_expect_must_agree_with_the_first(farm):
 def test_a_checked_variant_outranks_an_unchecked_first(farm):
     comparison = farm.compare({"a": chore(1, WRONG, checked=False), "b": chore(2)}, device="qemu")
     assert verdicts(comparison) == {"a": "failed", "b": "same"}
+
+
+def test_a_first_variant_with_nan_is_not_the_reference(farm):
+    calls = {"nan": chore(1, NAN, checked=False), "whole": chore(2, checked=False)}
+    assert verdicts(farm.compare(calls, device="qemu")) == {"nan": "failed", "whole": "same"}
+
+
+def test_neither_discarded_outputs_nor_another_shape_or_input_let_a_wrong_variant_win(farm):
+    calls = {
+        "right": chore(9),
+        "wrong": chore(1, WRONG, checked=False),
+        "reshaped": kf.Kernel(CHORE)(X, kf.out((1, X.size), X.dtype), X.size, 1, WRONG),
+        "unchecked": chore(1, WRONG, x=X + 1, checked=False),
+    }
+    comparison = farm.compare(calls, device="qemu", options=kf.Options(outputs=False))
+    assert list(verdicts(comparison).values()) == ["same", "failed", "failed", "faster"]
+    assert comparison.best.name == "right"
+
+
+def test_names_of_any_kind_are_saved_and_shown_as_text(farm, tmp_path):
+    calls = {(4, 8): chore(2), np.int64(4): chore(1), "\x1b[2J": chore(1, WRONG)}
+    loaded = kf.load(farm.compare(calls, device="qemu").save(tmp_path / "c.kf"))
+    assert (loaded[4, 8].name, loaded[4].verdict) == ("(4, 8)", "faster")
+    assert "\x1b" not in str(loaded)
 
 
 def test_an_open_verdict_gets_more_rounds_up_to_a_limit(farm, measured, monkeypatch):

@@ -46,6 +46,13 @@ def test_broken_candidates_are_recorded_and_passed_over(farm, states, capsys):
     assert not list(states.iterdir())
 
 
+def test_an_error_in_a_header_is_shown_by_its_own_line(farm):
+    files = {"k.c": '#include "k.h"\nvoid k(void) {}', "k.h": "#error no such tile"}
+    sweep = farm.sweep(lambda n: kf.Kernel(files)().expect(value=0), {"n": [1]}, device="qemu")
+    assert "error: no such tile" in str(sweep)
+    assert sweep.best is None
+
+
 def test_a_tile_that_overflows_ub_is_passed_over(farm):
     sweep = farm.sweep(silu, {"tile": [256, 8192, 65536], "buffers": [2]})
     assert kinds(sweep) == [None, None, "hazard"]

@@ -38,7 +38,12 @@ def table(*headers: str, title: str | None = None) -> Table:
 
 
 def add_row(to: Table, *cells: str, style: str | None = None) -> None:
-    to.add_row(*map(Text, cells), style=style)
+    to.add_row(*(Text(printable(cell)) for cell in cells), style=style)
+
+
+def printable(text: str) -> str:
+    """Rich passes an escape character on, and the terminal would obey it."""
+    return text.replace("\x1b", "\\x1b")
 
 
 def figure(result: "Result") -> str:

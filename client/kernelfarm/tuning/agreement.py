@@ -1,5 +1,7 @@
 """Checking a variant that has no `expect` against another variant's outputs."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,15 +16,28 @@ _BLOCK = 1 << 18
 
 
 def comparable(call: pb.Call, other: pb.Call) -> bool:
-    """Whether both are kernels with the same input arrays and the same kinds of output."""
+    """Whether both are kernels with the same input arrays and outputs of one type and size."""
     return call.HasField("kernel") and other.HasField("kernel") and _shape(call) == _shape(other)
 
 
-def _shape(call: pb.Call) -> tuple[set[str], list[tuple[str, tuple[int, ...]]]]:
+def _shape(call: pb.Call) -> tuple[set[str], list[tuple[str, int]]]:
     arguments = (*call.setup.arguments, *call.kernel.arguments)
     inputs = {tensor.data.sha256 for a in arguments for tensor in (a.input, a.inout)} - {""}
     outputs = (tensor for a in call.kernel.arguments for tensor in (a.output, a.inout))
-    return inputs, [(tensor.dtype, tuple(tensor.shape)) for tensor in outputs if tensor.dtype]
+    return inputs, [(tensor.dtype, math.prod(tensor.shape)) for tensor in outputs if tensor.dtype]
+
+
+def needs_outputs(calls: Sequence[pb.Call]) -> bool:
+    """Whether some call's arrays can be checked only against another's."""
+    unchecked = (call for call in calls if not call.HasField("expect") and _shape(call)[1])
+    return any(
+        call is not other and comparable(call, other) for call in unchecked for other in calls
+    )
+
+
+def count_nan(result: Result) -> int:
+    plain = (array for array in answers(result).values() if not array.dtype.names)
+    return sum(int(np.count_nonzero(array != array)) for array in plain)
 
 
 def answers(result: Result) -> dict[str, NDArray[Any]]:

@@ -38,7 +38,13 @@ def compare(
         raise TypeError("compare takes a mapping from each variant's name to its call")
     if not 1 <= len(calls) <= MAX_CALLS:
         raise ValueError(f"compare takes 1 to {MAX_CALLS} variants, not {len(calls)}")
+    if len({*map(str, calls)}) < len(calls):
+        raise ValueError("two variants have names that read alike: rename one")
+    calls = {str(name): call for name, call in calls.items()}
     results, sent = _run(farm, calls, device, timeout_s, options)
+    if cross_check and not options.outputs and agreement.needs_outputs(list(sent.values())):
+        # Only now is that known, since an op takes shape as it is submitted.
+        results, sent = _run(farm, calls, device, timeout_s, replace(options, outputs=True))
     first = next(iter(results.values()))
     if first.device is None or all(map(_farms_fault, results.values())):
         raise JobFailed(first)
@@ -86,7 +92,14 @@ def _cross_check(
 ) -> None:
     """Fails each unchecked variant that disagrees with a checked one, or else with the first."""
     passed = [name for name, result in results.items() if result.state == "succeeded"]
-    trusted = sorted(passed, key=lambda name: checked_by[name] != "expect")
+    if all(checked_by[name] for name in passed):
+        return
+
+    def doubt(name: str) -> int:
+        # Outputs start as NaN, so the variant with more of them has left some unwritten.
+        return -1 if checked_by[name] == "expect" else agreement.count_nan(results[name])
+
+    trusted = sorted(passed, key=doubt)
     for name in passed:
         if checked_by[name] or not agreement.answers(results[name]):
             continue

@@ -37,7 +37,7 @@ class Comparison(Shown, Mapping[str, Variant]):
         self._variants = {variant.name: variant for variant in variants}
 
     def __getitem__(self, name: str) -> Variant:
-        return self._variants[name]
+        return self._variants[str(name)]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._variants)
@@ -55,8 +55,16 @@ class Comparison(Shown, Mapping[str, Variant]):
 
     @property
     def best(self) -> Variant | None:
-        """The fastest of those shown to be faster than the baseline, or else the baseline."""
-        faster = (variant for variant in self.values() if variant.verdict == "faster")
+        """The fastest of those shown to be faster than the baseline, or else the baseline.
+
+        A variant that nothing checked cannot displace a baseline that was checked.
+        """
+        unchecked_too = self.baseline is None or self.baseline.checked_by is None
+        faster = (
+            variant
+            for variant in self.values()
+            if variant.verdict == "faster" and (variant.checked_by or unchecked_too)
+        )
         return max(faster, key=lambda variant: variant.speedup or 0, default=self.baseline)
 
     def to_json(self) -> dict[str, Any]:

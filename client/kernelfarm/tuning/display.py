@@ -4,7 +4,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from kernelfarm.results.cost import cost_of
-from kernelfarm.results.display import PIPES, add_row, finding_text, table
+from kernelfarm.results.display import PIPES, add_row, finding_text, printable, table
 from kernelfarm.results.launch import Launch
 from kernelfarm.results.result import Result
 from kernelfarm.tuning.comparison import Comparison, Variant
@@ -76,18 +76,19 @@ def comparison_summary(comparison: Comparison) -> Group:
             cells += [*(f"{launch.pipes[pipe].ratio:.2f}" for pipe in PIPES), launch.bound]
         add_row(made, *cells, style=_STYLES.get(variant.verdict))
         if error := variant.result.error:
-            head = f"{variant.name} failed ({error.kind}): "
+            head = f"{printable(variant.name)} failed ({error.kind}): "
             notes.append(Text.assemble((head, "bold red"), error.message))
             continue
         warnings = (f for f in variant.result.findings if f.severity == "warning")
-        notes += [Text.assemble(f"{variant.name}: ", finding_text(f)) for f in warnings]
-    return Group(made, *notes, *(Text(note, "yellow") for note in caveats(comparison)))
+        notes += [Text.assemble(f"{printable(variant.name)}: ", finding_text(f)) for f in warnings]
+    return Group(made, *notes, *(Text(printable(note), "yellow") for note in caveats(comparison)))
 
 
 def tally(sweep: Sweep) -> str:
     passed = sum(trial.state == "succeeded" for trial in sweep.trials)
     failures = (f"{len(trials):,} {kind}" for kind, trials in sweep._failures().items())
-    return f"{len(sweep.trials):,} trials: {', '.join([f'{passed:,} succeeded', *failures])}"
+    count = "1 trial" if len(sweep.trials) == 1 else f"{len(sweep.trials):,} trials"
+    return f"{count}: {', '.join([f'{passed:,} succeeded', *failures])}"
 
 
 def sweep_summary(sweep: Sweep) -> Group:
@@ -102,10 +103,11 @@ def sweep_summary(sweep: Sweep) -> Group:
         parts.append(made)
     for kind, (first, *_) in sweep._failures().items():
         message = first.error.message.partition("\n")[0] if first.error else ""
-        parts.append(Text.assemble((f"{kind}, as in {label(first.params)}: ", "red"), message))
+        head = f"{kind}, as in {printable(label(first.params))}: "
+        parts.append(Text.assemble((head, "red"), printable(message)))
     if sweep.leaders and len(sweep.leaders) > 1:
         parts += [Text("The leaders, run again:"), comparison_summary(sweep.leaders)]
     if sweep.best is None:
         return Group(*parts, Text("No candidate succeeded with a cost.", "bold red"))
     best = f"Best: {label(sweep.best.params)} at {cost_of(sweep.best.result)}"
-    return Group(*parts, Text(best, "bold green"))
+    return Group(*parts, Text(printable(best), "bold green"))

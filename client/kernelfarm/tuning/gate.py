@@ -12,6 +12,7 @@ from kernelfarm.results.cost import Cost, cost_of, model_of
 from kernelfarm.results.records import Device
 from kernelfarm.results.result import Result
 from kernelfarm.tuning import baselines
+from kernelfarm.tuning.trials import brief
 
 _MEASUREMENTS = 3
 _MAX_WAIT_S = 600.0
@@ -108,8 +109,12 @@ def _rounded(cost: Cost) -> float:
 def _without_cost(result: Result) -> Outcome:
     if result.error and result.error.kind == "no_device":
         return Outcome("no device", result.error.message, result)
-    if result.error:
-        return Outcome("failed", f"{result.error.kind}: {result.error.message}", result)
+    if error := brief(result.error):
+        # The summary shows only the first line, so that has to say what went wrong.
+        whole = result.error.message if result.error else ""
+        first_line = error.message.partition("\n")[0]
+        message = whole if whole.startswith(first_line) else f"{first_line}\n{whole}"
+        return Outcome("failed", f"{error.kind}: {message}", result)
     if result.state != "succeeded":
         return Outcome("failed", f"the job was {result.state}", result)
     message = f"{model_of(result)} gives no time and no instruction count for this call"

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -53,7 +54,11 @@ class Trial:
 
 
 def brief(error: Error | None) -> Error | None:
-    return error and Error(error.kind, error.message[:_MESSAGE_CHARACTERS])
+    """A compiler's message is taken from its first error, past any list of including files."""
+    if error is None:
+        return None
+    found = re.search(r"^.*\berror:", error.message, re.M) if error.kind == "compile" else None
+    return Error(error.kind, error.message[found.start() if found else 0 :][:_MESSAGE_CHARACTERS])
 
 
 def trial_of(params: dict[str, Any], result: Result) -> Trial:

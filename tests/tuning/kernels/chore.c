@@ -2,7 +2,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-enum { kSound, kWrong, kCrash, kHang, kRounding };
+enum { kSound, kWrong, kCrash, kHang, kRounding, kNan };
 
 #ifdef BROKEN
 #error this candidate does not build
@@ -14,6 +14,7 @@ void chore(const float* x, volatile float* y, size_t n, int passes, int fault) {
   }
   if (fault == kWrong) y[n - 1] += 1;
   if (fault == kRounding) y[n - 1] *= 1.000001f;
+  if (fault == kNan) y[n - 1] = __builtin_nanf("");
   if (fault == kCrash) abort();
   while (fault == kHang) y[0] = 0;
 }
