@@ -28,10 +28,10 @@ ROUNDS = 21
 
 
 def by_hand(outputs):
-    """The same runner as the job's, so that the work on the phone is the same."""
+    """The same runner on the same core as the job's, so that the work on the phone is the same."""
     there = "/data/local/tmp"
-    words = f"timeout_ms=60000 buffer=i:{4 * COUNT}:0:input buffer=o:{4 * outputs}:255: "
-    words += "kernel=b0 kernel=b1 "
+    words = f"buffer=i:{4 * COUNT}:0:input buffer=o:{4 * outputs}:255: "
+    words += "timeout_ms=60000 cores=1 kernel=b0 kernel=b1 "
     words += f"kernel=v{struct.pack('<Q', outputs).hex()} kernel=v{struct.pack('<f', 2).hex()}"
     for command in (
         ["push", "scale", "input", there],

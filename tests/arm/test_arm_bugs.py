@@ -3,7 +3,7 @@
 import numpy as np
 import psutil
 import pytest
-from arm_cases import CPUS, KERNELS, SCALE, failure, findings, line_of, misbehave, run
+from arm_cases import CPUS, KERNELS, SCALE, failure, findings, line_of, misbehave, run, scale
 from phone_rig import wait_for
 
 import kernelfarm as kf
@@ -46,6 +46,9 @@ def test_an_output_that_is_not_written_cannot_pass_as_zeros(farm):
     x = np.zeros(7, np.float32)
     call = kf.Kernel({"scale.c": SCALE})(x, kf.out(7, "f4"), 4, 2).expect(x)
     assert "nan" in failure(run(farm, call, "arm64"), "mismatch")
+    warning = findings(run(farm, call.expect(None), "arm64"))["unwritten_output"]
+    assert "3 of the 7 elements of argument 2 (y)" in warning and "first at 4" in warning
+    assert not run(farm, scale(np.full(7, np.nan, np.float32)), "arm64").findings
 
 
 @pytest.mark.parametrize("cpu", CPUS)

@@ -120,10 +120,14 @@ def test_a_missing_argument_is_named(signatures):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-@pytest.mark.parametrize("entry", ["absent", "twice"])
-def test_an_entry_that_names_no_single_function_is_invalid(compiler, entry, tmp_path):
+@pytest.mark.parametrize(
+    ("entry", "why"),
+    [("absent", "declared"), ("twice", "is overloaded"), ("ns::add", "a template")],
+)
+def test_an_entry_that_names_no_single_function_is_invalid(compiler, entry, why, tmp_path):
     log = compile_probes(compiler, tmp_path, {"probe": entry}).stderr
-    assert f"`{entry}` names no single" in signature.entry_error(entry, log, ["k.cpp"]).message
+    message = signature.entry_error(entry, log, ["k.cpp"]).message
+    assert f"`{entry}` names no single" in message and why in message
     assert signature.entry_error(entry, "k.cpp:3:1: error: oops\n" + log, ["k.cpp"]) is None
 
 

@@ -4,6 +4,8 @@ import struct
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from kernelfarm_agent.arm.calls import Call, Events, Job, silently
 from kernelfarm_agent.arm.device import Counter
 from kernelfarm_agent.arm.faults import Buffer
@@ -119,16 +121,35 @@ class KernelCall(Call):
             self.repeatable = False
             yield self.finding(
                 "clobbered_register",
-                f"{self.built.name} changed the callee-saved {', '.join(clobbered)} and did not "
-                "restore them: save them on the stack, or name them in the asm's clobber list",
+                f"{self.built.name} changed the callee-saved {', '.join(clobbered)}: "
+                "save and restore such registers, or name them in the asm's clobber list",
                 pb.SEVERITY_ERROR,
             )
         self._check(report)
         self._collect(transport, report)
+        if not self.spec.expect.outputs:
+            yield from self._unwritten()
         if counter.apart:
             yield from self._count_apart(transport, counter)
         self.instructions = counter.by_function
         return report
+
+    def _unwritten(self) -> Iterator[pb.Event]:
+        """Only for floats: arithmetic never makes the NaN of all ones, but any integer is valid."""
+        for index, tensor in self._returned.items():
+            buffer, path = self.buffers[index], self.folder / f"output-{index}"
+            floats = "float" in tensor.dtype and buffer.item_bytes in (2, 4, 8)
+            if buffer.direction != "o" or not floats or not buffer.size_bytes or not path.exists():
+                continue
+            bits = np.memmap(path, f"u{buffer.item_bytes}", "r")
+            if bits.max() == (poison := np.iinfo(bits.dtype).max):
+                untouched = bits == poison
+                yield self.finding(
+                    "unwritten_output",
+                    f"{np.count_nonzero(untouched):,} of the {bits.size:,} elements of "
+                    f"{buffer.label} still hold the NaN that they started as, first at "
+                    f"{untouched.argmax():,}: look for a dropped tail, or pass it as kf.inout",
+                )
 
     def _count_apart(self, transport: Transport, counter: Counter) -> Iterator[pb.Event]:
         emulator = self.job.device.emulator(self.target)

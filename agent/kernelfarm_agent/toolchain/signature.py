@@ -87,9 +87,12 @@ def entry_error(entry: str, log: str, files: Iterable[str]) -> JobError | None:
     first = re.search(r"^(.*?):\d+:\d+: (?:fatal )?error: (.*)$", log, re.MULTILINE)
     if first is None or first[1] != PROBE_FILE:
         return None
+    why = first[2]
+    if "auto" in why.replace(entry, ""):  # the probe's own type could not be deduced
+        why = "it is overloaded, or a template: give its <arguments>, or call it from a wrapper"
     return JobError(
         pb.ERROR_KIND_INVALID,
-        f"the entry `{entry}` names no single function in {', '.join(files)}: {first[2]}",
+        f"the entry `{entry}` names no single function in {', '.join(files)}: {why}",
     )
 
 
