@@ -79,6 +79,15 @@ TENSOR_BUGS = {
     ),
     "wild offsets": ("out_of_bounds", "@Scatter(d, a, b.ReinterpretCast<uint32_t>(), 2, 8);"),
     "small scratch": ("out_of_bounds", "@ReduceSum(d, a, spare[2040], 2048);"),
+    "shifted up in place": ("invalid_argument", "@Adds(a[8], a, 1, 128);"),
+    "widened in place": (
+        "invalid_argument",
+        "@Cast(a, a.ReinterpretCast<half>(), RoundMode::CAST_NONE, 128);",
+    ),
+    "widening catches up": (
+        "invalid_argument",
+        "@Cast(a, a[32].ReinterpretCast<half>(), RoundMode::CAST_NONE, 256);",
+    ),
     "unwritten source": ("uninitialized", "Duplicate(spare, 0, 99); @Add(d, a, spare, 100);"),
     "unwritten summed": (
         "uninitialized",
@@ -97,6 +106,11 @@ TENSOR_IDIOMS = {
         "Select(d, k, a, 0.f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 61);"
     ),
     "gaps between rows": "Duplicate(spare, 0, 8, 4, 1, 8); Add(d, a, spare, 8, 4, {});",
+    "narrowed in place": "Cast(a.ReinterpretCast<half>(), a, RoundMode::CAST_RINT, 256);",
+    "widened from the upper half": (
+        "Cast(a, a[128].ReinterpretCast<half>(), RoundMode::CAST_NONE, 256);"
+    ),
+    "folded in halves": "Add(a, a, a[128], 128); Adds(a[104], a, 1, 104);",
     "garbage unused": "Exp(spare, spare, 64);",
 }
 COUNTED = {

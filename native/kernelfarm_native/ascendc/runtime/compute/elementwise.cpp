@@ -118,6 +118,20 @@ bool writes_directly(const Source& out, const Source (&in)[3], const Repeats& re
   });
 }
 
+// Whether a repeat overwrites bytes of a source that a later repeat reads. The chip overlaps its
+// repeats, so the manual forbids this. Operands with strides are not judged.
+bool overtakes(const Source& out, const Source& source, const Repeats& repeats) {
+  const Layout &to = out.layout, &from = source.layout;
+  if (repeats.trips < 2 || !repeats.full(0) || !out.in_lanes() || !source.in_lanes() ||
+      !to.contiguous() || !from.contiguous())
+    return false;
+  const uint32_t last = repeats.trips - 1;
+  const uint64_t source_end = from.address(last) + from.bytes(repeats.end(last));
+  if (to.offset >= source_end) return false;
+  // What is written so far gains on what is still to read at a steady rate: the ends decide.
+  return to.address(1) > from.address(1) || to.address(last) > from.address(last);
+}
+
 void write_bits(const Source& out, uint32_t trip, const Repeats& repeats, const uint8_t* result,
                 const uint8_t* tags, Site site) {
   const uint32_t count = repeats.counted ? repeats.end(trip) : repeats.lanes;
@@ -174,6 +188,11 @@ void elementwise(const char* api, const LaneOp& op, LaneMode mode, const Extent&
   for (int k = 0; k < 3; ++k) in[k].bind(call, *operands[k], op.in[k], repeats, false);
   out.bind(call, destination, op.out, repeats, true);
   if (!call.in_bounds) return;
+  if (std::ranges::any_of(in, [&](const Source& s) { return overtakes(out, s, repeats); }))
+    report(Fault::kInvalidArgument, site,
+           "%s writes its result over a part of its source that it has yet to read. Give the "
+           "result its own bytes, or exactly those of a source of the same width.",
+           api);
 
   uint32_t trip = 0;
   if (repeats.trips && repeats.full(0) && !call.tainted && writes_directly(out, in, repeats)) {
