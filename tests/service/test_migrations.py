@@ -12,22 +12,23 @@ from sqlalchemy import text
 from tests.harness.store import Store
 
 import kernelfarm as kf
-import kernelfarm_server
 from kernelfarm_server.coordinator import Coordinator
 from kernelfarm_server.settings import Settings
-from kernelfarm_server.store import tables
+from kernelfarm_server.store import schema, tables
 
 SAVED = Path(__file__).parent / "saved"
-VERSIONS = Path(kernelfarm_server.__file__).parent / "migrations/versions"
-REVISIONS = sorted(path.name[:4] for path in VERSIONS.glob("*.py"))
 
 
 def test_the_migrations_make_the_declared_tables(store):
-    with store.database.read() as tx:
+    with store.database.write() as tx:
+        tables.metadata.drop_all(tx.connection)
+        tx.execute(text("DELETE FROM alembic_version"))
+        schema.migrate(tx.connection)
+        assert tx.scalar(text("SELECT version_num FROM alembic_version")) == schema.REVISIONS[-1]
         assert compare_metadata(MigrationContext.configure(tx.connection), tables.metadata) == []
 
 
-@pytest.mark.parametrize("revision", REVISIONS)
+@pytest.mark.parametrize("revision", schema.REVISIONS)
 def test_a_saved_farm_opens_whole_and_goes_on(tmp_path, revision):
     shutil.copytree(SAVED / revision / "blobs", tmp_path / "blobs")
     with contextlib.closing(sqlite3.connect(tmp_path / "farm.db")) as database:

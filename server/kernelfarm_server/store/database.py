@@ -9,12 +9,12 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 
 from kernelfarm_server.settings import Settings
+from kernelfarm_server.store import schema
 from kernelfarm_server.store.wakeups import Wakeups
 
 Clock = Callable[[], float]
@@ -53,7 +53,8 @@ class Database:
             self.engine = postgres.open_engine(url)
         else:
             raise ValueError(f"a database URL starts with postgresql://, not {url.drivername}://")
-        self._upgrade()
+        with self.write() as transaction:
+            schema.prepare(transaction.connection)
         if self._postgres:
             arguments = (url, self.wakeups, self._closed)
             threading.Thread(target=self._postgres.listen, args=arguments, daemon=True).start()
@@ -79,24 +80,6 @@ class Database:
             if self._postgres:
                 self._postgres.notify(connection, transaction.topics)
         self.wakeups.publish(transaction.topics)
-
-    def _upgrade(self) -> None:
-        from alembic import command, config, util
-
-        scripts = Path(__file__).parent.parent / "migrations"
-        with _UPGRADING, self.write() as transaction:
-            alembic = config.Config(attributes={"connection": transaction.connection})
-            alembic.set_main_option("script_location", str(scripts).replace("%", "%%"))
-            try:
-                command.upgrade(alembic, "head")
-            except util.CommandError as error:
-                raise ValueError(
-                    f"the database was written by a newer kernelfarm: upgrade this one ({error})"
-                ) from None
-
-
-_UPGRADING = threading.Lock()
-"""Alembic keeps the running migration in a global."""
 
 
 def _open_sqlite(url: URL, durable: bool) -> Engine:
