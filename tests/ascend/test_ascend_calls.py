@@ -1,6 +1,7 @@
 """Kernels and programs as users write them, and the errors that they get."""
 
 import codecs
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -230,3 +231,45 @@ def test_a_launch_streams_while_a_silent_program_runs_and_it_can_be_cancelled(fa
     assert any(event.kind == "launch" for event in job.events())
     job.cancel()
     assert job.result(check=False).state == "cancelled"
+
+
+def test_tiling_macros_need_a_registered_struct(farm):
+    source = """\
+struct Tiling { int32_t value; };
+extern "C" __global__ __aicore__ void k(GM_ADDR y, GM_ADDR tiling) {
+  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+  REGISTER_TILING_DEFAULT(Tiling);
+  GET_TILING_DATA(data, tiling);
+  AscendC::WriteGmByPassDCache((__gm__ int32_t*)y, data.value);
+}
+"""
+    arguments = (kf.out(1, np.int32), np.array((7,), [("value", "i4")])[()])
+    assert farm.run(kf.Kernel({"k.asc": source}, entry="k")(*arguments)).outputs[0] == 7
+    unregistered = {"k.asc": source.replace("REGISTER_TILING_DEFAULT(Tiling);", "")}
+    error = error_of(farm, kf.Kernel(unregistered, entry="k")(*arguments))
+    assert error.message.startswith("k.asc:5: error: GET_TILING_DATA does not know")
+
+
+def test_the_example_passes_as_a_program_and_as_a_kernel(farm):
+    example = Path(__file__).parents[2] / "examples" / "relu.asc"
+    assert farm.run(kf.Program(example)).stdout == "0 of 524288 values are wrong\n"
+    x = np.random.default_rng(0).standard_normal(8 * 4096, np.float32)
+    relu = kf.Kernel(example, entry="relu")
+    farm.run(relu(x, kf.out(x.shape, x.dtype), 1, blocks=8).expect(np.maximum(x, 0)))
+
+
+def test_a_macro_sets_the_tiling_key_and_a_kernel_that_writes_nothing_is_told(farm):
+    source = """\
+__global__ __vector__ void k(__gm__ int32_t* y, int32_t value) {
+  if (TILING_KEY_IS(3)) *y = value;
+}
+"""
+
+    def warnings(value, **defines):
+        kernel = kf.Kernel({"k.asc": source}, entry="k", defines=defines)
+        result = farm.run(kernel(kf.out(1, np.int32), value))
+        return [(f.kind, f.line) for f in result.findings if f.severity == "warning"]
+
+    assert warnings(1) == [("invalid_argument", 2)]
+    assert warnings(1, TILING_KEY_VAR=3) == []
+    assert warnings(0, TILING_KEY_VAR=3) == [("uninitialized", 0)]

@@ -152,6 +152,8 @@ class _Build:
 
     def _wrapper(self, unit: str, index: int, calls_entry: bool) -> str:
         text = self.flags.macro_lines() + "#include <assert.h>\n"
+        if self.flags.macros.get("TILING_KEY_VAR"):
+            text += "[[maybe_unused]] static auto kfsim_key = kfsim::tiling_key = TILING_KEY_VAR;\n"
         if self.entry:
             text += f"#define main kfsim_unused_main_{index}\n"
         text += f'#include "{unit}"\n#undef main\n'

@@ -93,6 +93,11 @@ def explain(log: str, texts: Mapping[str, str]) -> str:
         place, message = problem.place, problem.message
         if refused := problem.refused():
             message = f"{refused[0]} is not simulated: {refused[1]}"
+        elif "KfsimDefaultTiling" in message:
+            message = (
+                "GET_TILING_DATA does not know the tiling struct: name it first with "
+                "REGISTER_TILING_DEFAULT(MyTiling), or use GET_TILING_DATA_WITH_STRUCT"
+            )
         told.append(f"{place.file}:{place.line}: error: {_PLUMBING.sub('', message)}")
         source = texts.get(place.file, "").split("\n")[place.line - 1 : place.line]
         told += [f"{place.line:5} | {_readable(line)}" for line in source if line]

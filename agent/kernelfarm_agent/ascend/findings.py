@@ -24,6 +24,7 @@ SEVERITIES = {
     "truncated_copy": pb.SEVERITY_WARNING,
 }
 _MILD = {
+    "invalid_argument": pb.SEVERITY_WARNING,
     "uninitialized": pb.SEVERITY_WARNING,
     "core_overlap": pb.SEVERITY_ADVICE,
     "queue_misuse": pb.SEVERITY_ADVICE,

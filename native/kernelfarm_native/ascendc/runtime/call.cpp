@@ -6,20 +6,20 @@
 
 namespace kfsim {
 
-// A gap in an output that the kernel otherwise wrote. With any other finding, that is its cause.
+// Bytes of an output that the kernel left out. With any other finding, that is their cause.
 static void check_gaps(const GmBuffer& output) {
-  if (!output.last_write || has_findings()) return;
+  if (has_findings()) return;
+  const Stamp write = output.last_write.value_or(Stamp{});
   output.taints.for_each(0, output.size_bytes, [&](uint64_t begin, uint64_t end, const Taint& by) {
     const auto is_zero = [](uint8_t byte) { return byte == 0; };
     if (by.tag != kNeverWritten || !std::all_of(output.data + begin, output.data + end, is_zero)) {
       return;
     }
-    report_on(output.last_write->block, Fault::kUninitialized,
-              site_with_id(output.last_write->site),
+    report_on(write.block, Fault::kUninitialized, site_with_id(write.site),
               "Nothing writes bytes " + std::to_string(begin) + " to " + std::to_string(end - 1) +
                   " of " + output.name +
-                  ". Check this write's offset and length, or pass the "
-                  "array as kf.inout if only a part of it is meant to change.",
+                  ". Check the offset and length of the copy out, or pass the array as kf.inout if "
+                  "only a part of it is meant to change.",
               true);
   });
 }

@@ -151,7 +151,7 @@ std::vector<std::pair<uint64_t, uint64_t>> take_host_writes() {
 void check_result_bytes(GmBuffer& buffer, uint64_t begin, uint64_t end) {
   buffer.was_read = true;
   buffer.taints.for_each(begin, end, [&](uint64_t low, uint64_t high, const Taint& taint) {
-    if (taint.tag == kNeverWritten) return;
+    if (taint.tag == kNeverWritten || taint.is_filler) return;
     report_tag(taint.tag, taint.block,
                "reach a result: bytes " + std::to_string(low) + " to " + std::to_string(high - 1) +
                    " of " + buffer.name + ", written at " + place(taint.site),

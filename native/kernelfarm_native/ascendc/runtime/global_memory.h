@@ -18,7 +18,8 @@ struct GmWrite {
 struct Taint {
   uint8_t tag;
   uint32_t site = 0, block = 0;
-  bool is_tail = false;  // nothing computed on them: they followed written bytes in one copy
+  bool is_tail = false;    // nothing computed on them: they followed written bytes in one copy
+  bool is_filler = false;  // the rest of a last block: harmless here, but not if read again
   bool operator==(const Taint&) const = default;
 };
 

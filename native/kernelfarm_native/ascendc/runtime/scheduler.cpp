@@ -36,6 +36,8 @@ struct Launch {
   std::vector<BlockTrace> traces;
   std::vector<std::unique_ptr<Block>> resident = {};
   ucontext_t scheduler = {};
+  std::optional<Site> first_key_test = {};
+  bool key_matched = false;
 };
 Launch* active_launch = nullptr;
 
@@ -158,6 +160,13 @@ void run_blocks(Launch& launch) {
 
 }  // namespace
 
+bool tiling_key_is(uint64_t key, Site site) {
+  require_kernel(site);
+  if (!active_launch->first_key_test) active_launch->first_key_test = site;
+  active_launch->key_matched |= key == tiling_key;
+  return key == tiling_key;
+}
+
 void require_kernel(Site site) {
   if (running_core) return;
   stop("invalid", site,
@@ -197,6 +206,12 @@ void run_launch(const char* kernel, Site site, int64_t blocks, const std::functi
   run_blocks(launch);
   if (hidden_sync) preempt_spins(false);
   active_launch = nullptr;
+  if (launch.first_key_test && !launch.key_matched) {
+    report_on(0, Fault::kInvalidArgument, *launch.first_key_test,
+              "The tiling key is " + std::to_string(tiling_key) +
+                  ", and no TILING_KEY_IS asked for it. Define the macro TILING_KEY_VAR to set it.",
+              true);
+  }
   check_cross_core_at_end();
   reset_cross_core();
   forget_gm_accesses();

@@ -97,7 +97,11 @@ void Transfer::move_out(uint32_t ub, uint64_t gm, uint64_t size_bytes, bool fill
   const bool combines = atomic.how != Combine::kNone;
   const uint8_t* const source = core().ub + ub;
   access_ub(ub, ub + size_bytes, false, by_);
-  buffer_->taints.erase(gm, gm + size_bytes);
+  if (combines) {
+    taint_uncleared(gm, size_bytes);
+  } else {
+    buffer_->taints.erase(gm, gm + size_bytes);
+  }
   const auto contest = [&](uint64_t begin, uint64_t end, const Stamp& earlier) {
     if (combines || std::memcmp(buffer_->data + begin, source + (begin - gm), end - begin) != 0) {
       buffer_->taints.assign(begin, end, {contested_tag(earlier), by_.site, by_.block});
@@ -117,17 +121,34 @@ void Transfer::move_out(uint32_t ub, uint64_t gm, uint64_t size_bytes, bool fill
   }
 }
 
+// An atomic copy reads what it combines with.
+void Transfer::taint_uncleared(uint64_t gm, uint64_t size_bytes) {
+  std::vector<std::pair<uint64_t, uint64_t>> fresh;
+  buffer_->taints.for_each(gm, gm + size_bytes, [&](uint64_t low, uint64_t high, const Taint& by) {
+    if (by.tag == kNeverWritten) fresh.emplace_back(low, high);
+  });
+  for (const auto& [low, high] : fresh) {
+    if (checks_enabled && all_zero(buffer_->data + low, high - low)) {
+      buffer_->taints.assign(low, high, {tag_of({Origin::kGm, by_.site}), by_.site, by_.block});
+    } else {
+      buffer_->taints.erase(low, high);
+    }
+  }
+}
+
 void Transfer::carry_taints_out(uint32_t ub, uint64_t gm, uint64_t size_bytes, bool filler) {
   const uint8_t* const shadow = core().undefined + ub;
+  uint64_t filler_begin = size_bytes;
   if (filler && size_bytes >= kBlockBytes && shadow[size_bytes - kBlockBytes] == 0) {
-    while (shadow[size_bytes - 1] != 0) --size_bytes;
+    while (shadow[filler_begin - 1] != 0) --filler_begin;
   }
   for (uint64_t begin = 0, end; begin < size_bytes; begin = end) {
     for (end = begin + 1; end < size_bytes && shadow[end] == shadow[begin];) ++end;
     if (shadow[begin] == 0) continue;
     const bool is_tail = begin > 0 && end == size_bytes && shadow[begin] == kNeverWritten;
-    buffer_->taints.assign(gm + begin, gm + end,
-                           {derived_tag(shadow[begin], site_), by_.site, by_.block, is_tail});
+    buffer_->taints.assign(
+        gm + begin, gm + end,
+        {derived_tag(shadow[begin], site_), by_.site, by_.block, is_tail, begin >= filler_begin});
   }
 }
 

@@ -29,6 +29,7 @@ class Transfer {
   uint8_t contested_tag(const Stamp& earlier) const;
   void move_in(uint32_t ub, uint64_t gm, uint64_t size_bytes);
   void move_out(uint32_t ub, uint64_t gm, uint64_t size_bytes, bool filler);
+  void taint_uncleared(uint64_t gm, uint64_t size_bytes);
   void carry_taints_out(uint32_t ub, uint64_t gm, uint64_t size_bytes, bool filler);
 
   Direction direction_;

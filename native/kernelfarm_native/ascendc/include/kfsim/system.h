@@ -16,6 +16,7 @@ void delay(uint32_t cycles, Site site);
 // Kernels refresh a cache line while they spin on it, so this lets other cores run.
 void refresh_cache_line(const GmView& line, Site site);
 extern uint64_t tiling_key;
+bool tiling_key_is(uint64_t key, Site site = {});
 
 }  // namespace kfsim
 
@@ -132,7 +133,7 @@ constexpr int32_t g_coreType = AscendC::AIV;
 #define REGISTER_NONE_TILING
 #define REGISTER_TILING_FOR_TILINGKEY(condition, Tiling)
 #define REGISTER_TILING_DEFAULT(Tiling) using KfsimDefaultTiling = Tiling
-#define TILING_KEY_IS(key) (::kfsim::tiling_key == (key))
+#define TILING_KEY_IS(key) ::kfsim::tiling_key_is(key)
 #define TILING_KEY_LIST(a, b) (TILING_KEY_IS(a) || TILING_KEY_IS(b))
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Tiling, name, address) \
   const Tiling* name = reinterpret_cast<const Tiling*>(address)
