@@ -1,5 +1,6 @@
 """How long the Ascend simulator takes, against NumPy's float32 evaluation in the same run."""
 
+import contextlib
 import statistics
 import threading
 import time
@@ -30,12 +31,29 @@ def inputs(rows: int) -> tuple[NDArray[Any], NDArray[Any], float, int]:
     return x[:rows], rng.uniform(-2, 2, COLUMNS).astype(np.float16), 40.0, 3
 
 
-def with_numpy(x: NDArray[Any], gamma: NDArray[Any], scale: float, offset: int) -> NDArray[Any]:
+def with_numpy_in_place(
+    x: NDArray[Any], gamma: NDArray[Any], scale: float, offset: int
+) -> Callable[[], object]:
+    """Its temporaries are made once: fresh pages can cost more than the arithmetic."""
+    wide, squares = np.empty((2, *x.shape), np.float32)
+
+    def evaluate() -> object:
+        wide[:] = x
+        mean = np.square(wide, out=squares).mean(axis=1, keepdims=True)
+        np.divide(wide, np.sqrt(mean + np.float32(1e-6)), out=wide)
+        np.multiply(wide, gamma.astype(np.float32), out=wide)
+        np.multiply(wide, scale, out=wide)
+        np.add(wide, offset, out=wide)
+        return np.rint(wide, out=wide).clip(-128, 127, out=wide).astype(np.int8)
+
+    return evaluate
+
+
+def with_plain_numpy(x: NDArray[Any], gamma: NDArray[Any], scale: float, offset: int) -> object:
+    """The formula as one would write it."""
     wide = x.astype(np.float32)
     root = np.sqrt(np.mean(wide * wide, axis=1, keepdims=True) + np.float32(1e-6))
-    y: NDArray[Any] = wide / root * gamma.astype(np.float32) * np.float32(scale) + np.float32(
-        offset
-    )
+    y = wide / root * gamma.astype(np.float32) * np.float32(scale) + np.float32(offset)
     return np.clip(np.rint(y), -128, 127).astype(np.int8)
 
 
@@ -54,12 +72,12 @@ def peak_bytes(job: Callable[[], object]) -> int:
     """The most memory that this process and its children hold beyond what they held before."""
 
     def held_bytes() -> int:
-        total = 0
-        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
-            try:
-                total += process.memory_info().rss
-            except psutil.NoSuchProcess:
-                continue
+        own = psutil.Process()
+        total: int = own.memory_info().rss
+        for child in own.children(recursive=True):
+            # Until it starts its own program, a child shows this process's pages as its own.
+            with contextlib.suppress(psutil.NoSuchProcess):
+                total += child.memory_info().rss if child.cmdline() != own.cmdline() else 0
         return total
 
     before = peak = held_bytes()
@@ -79,12 +97,16 @@ def main() -> None:
             return lambda: farm.run(kf.ops.rms_norm_quant(*arguments, variant=variant).expect(None))
 
         full = inputs(4096)
-        numpy_s, *jobs_s = seconds(
-            lambda: with_numpy(*full), job(full, "ub_tiling"), job(full, "naive")
+        baselines = lambda: with_plain_numpy(*full), with_numpy_in_place(*full)
+        numpy_s, in_place_s, *jobs_s = seconds(
+            *baselines, job(full, "ub_tiling"), job(full, "naive")
         )
-        print(f"NumPy at 4096x{COLUMNS}: {numpy_s:.2f} s")
+        print(f"NumPy at 4096x{COLUMNS}: {numpy_s:.2f} s, and {in_place_s:.2f} s in place")
         for (variant, limit), job_s in zip((("ub_tiling", 3), ("naive", 6)), jobs_s, strict=True):
-            print(f"{variant}: {job_s:.2f} s, {job_s / numpy_s:.2f}x NumPy (target {limit}x)")
+            print(
+                f"{variant}: {job_s:.2f} s, {job_s / numpy_s:.2f}x NumPy (target {limit}x), "
+                f"{job_s / in_place_s:.2f}x NumPy in place"
+            )
 
         small, large = inputs(1024), inputs(10240)
         for variant in ("ub_tiling", "naive"):

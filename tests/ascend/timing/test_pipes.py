@@ -179,6 +179,11 @@ def test_a_scalar_loop_is_warned_of_at_its_line(timed):
     assert result.launch.bound == "scalar"
 
 
+def test_a_launch_with_nothing_to_time_says_so(timed):
+    (finding,) = timed(Sketch().end()).findings
+    assert (finding.kind, finding.severity) == ("scalar_blind_spot", pb.SEVERITY_ADVICE)
+
+
 def test_cycles_go_to_the_lines_that_cost_them(timed):
     code, sketch = Code(), Sketch()
     code.op("Div", code.op("Load", line=4), line=5)

@@ -37,6 +37,21 @@ def caveats(run: Run) -> list[pb.Finding]:
                 "Move the loop to vector calls",
             )
         )
+    if not (trace.events["kind"] <= Kind.SCALAR_GM).any():
+        # Only advice, since a kernel that just prints or returns looks the same.
+        site = trace.sites[trace.site]
+        found.append(
+            pb.Finding(
+                kind="scalar_blind_spot",
+                severity=pb.SEVERITY_ADVICE,
+                file=site.file,
+                line=site.line,
+                count=1,
+                message=f"{trace.kernel} made no transfer, vector call, GetValue or SetValue, so "
+                "its time is only that of starting it. Work through plain pointers is not timed: "
+                "if it does any, use those calls instead, and do not compare this time with others",
+            )
+        )
     if run.crowded:
         site = trace.sites[trace.site]
         found.append(

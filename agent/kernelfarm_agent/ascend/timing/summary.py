@@ -59,8 +59,9 @@ def summarize(run: Run) -> pb.Launch:
     traffic.written_bytes = sum(core.written_bytes for core in launch.cores)
     traffic.hbm_read_bytes = int(plan.traffic["hbm_read_bytes"].sum(dtype=float))
     traffic.hbm_written_bytes = int(plan.traffic["hbm_write_bytes"].sum(dtype=float))
-    traffic.gb_per_s = (traffic.read_bytes + traffic.written_bytes) / run.duration_ns
-    traffic.hbm_gb_per_s = (traffic.hbm_read_bytes + traffic.hbm_written_bytes) / run.duration_ns
+    duration_ns = max(run.duration_ns, 1e-9)  # a chip file may make starting free
+    traffic.gb_per_s = (traffic.read_bytes + traffic.written_bytes) / duration_ns
+    traffic.hbm_gb_per_s = (traffic.hbm_read_bytes + traffic.hbm_written_bytes) / duration_ns
     return launch
 
 
