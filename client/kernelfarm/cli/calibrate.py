@@ -98,8 +98,8 @@ def _rows_table(rows: Sequence[Mapping[str, Any]], leave_out: bool) -> Table:
 
 def _summary_table(summary: Sequence[Mapping[str, Any]], leave_out: bool) -> Table:
     columns = {
-        "left out: median": "median_left_out_error",
-        "left out: worst": "worst_left_out_error",
+        "left out\nmedian": "median_left_out_error",
+        "left out\nworst": "worst_left_out_error",
     }
     columns = (columns if leave_out else {}) | {"median": "median_error", "worst": "worst_error"}
     table = _table("Errors", ["family", "quantity"], ["rows", *columns])
