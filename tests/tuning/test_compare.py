@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from chores import CHORE, CRASH, NAN, ROUNDING, WRONG, X, chore
+from chores import CHORE, CRASH, NAN, ROUNDING, SILU, WRONG, X, chore
 
 import kernelfarm as kf
 from kernelfarm.tuning import comparing
@@ -78,9 +78,24 @@ def test_a_checked_variant_outranks_an_unchecked_first(farm):
     assert verdicts(comparison) == {"a": "failed", "b": "same"}
 
 
-def test_a_first_variant_with_nan_is_not_the_reference(farm):
-    calls = {"nan": chore(1, NAN, checked=False), "whole": chore(2, checked=False)}
-    assert verdicts(farm.compare(calls, device="qemu")) == {"nan": "failed", "whole": "same"}
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_a_first_variant_that_drops_its_tail_is_not_the_reference(farm, dtype):
+    x = np.arange(7, dtype=dtype)
+    source = "void copy(const char* x, char* y, int n) { while (n--) y[n] = x[n]; }"
+    copy = kf.Kernel({"copy.c": source})
+    calls = {n: copy(x, kf.out(7, dtype), n * x.itemsize) for n in (4, 7)}
+    assert verdicts(farm.compare(calls, device="qemu")) == {"4": "failed", "7": "same"}
+
+
+def test_nor_is_one_that_drops_its_tail_on_the_simulator(farm):
+    x, silu = np.ones(1024, np.float32), kf.Kernel(SILU)
+    calls = {n: silu(x, kf.out(1024, x.dtype), n, 512, 1, False, blocks=1) for n in (512, 1024)}
+    assert verdicts(farm.compare(calls)) == {"512": "failed", "1024": "same"}
+
+
+def test_a_variant_that_loses_the_firsts_nan_does_not_become_the_reference(farm):
+    calls = {"nan": chore(2, NAN, checked=False), "lost": chore(1, checked=False)}
+    assert verdicts(farm.compare(calls, device="qemu")) == {"nan": "same", "lost": "failed"}
 
 
 def test_neither_discarded_outputs_nor_another_shape_or_input_let_a_wrong_variant_win(farm):

@@ -1,7 +1,7 @@
 """Checking a variant that has no `expect` against another variant's outputs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from kernelfarm_protos import pb, tensors
 _TOLERANCE = 1e-3
 """As a share of the largest output. Variants add in different orders, so it has to be loose."""
 _BLOCK = 1 << 18
+
+_Mask = Callable[[NDArray[Any]], NDArray[np.bool_]] | None
 
 
 def comparable(call: pb.Call, other: pb.Call) -> bool:
@@ -35,9 +37,19 @@ def needs_outputs(calls: Sequence[pb.Call]) -> bool:
     )
 
 
-def count_nan(result: Result) -> int:
-    plain = (array for array in answers(result).values() if not array.dtype.names)
-    return sum(int(np.count_nonzero(array != array)) for array in plain)
+def is_part_of(result: Result, other: Result) -> bool:
+    """Whether the two differ only in elements that `result` never wrote."""
+    # The simulator's outputs start as zeros, and it warns if any are left so.
+    zeros = any(finding.kind == "uninitialized" for finding in result.findings)
+    written: _Mask = (lambda array: np.asarray(array != 0)) if zeros else _written
+    return bool(disagreement(result, other)) and not disagreement(result, other, written)
+
+
+def _written(array: NDArray[Any]) -> NDArray[np.bool_]:
+    """By the bytes that outputs start with. A NaN that arithmetic made has other bits."""
+    poison = 0xA5 if array.dtype.kind in "iu" else 0xFF
+    data = np.ascontiguousarray(array).view(np.uint8).reshape(array.size, array.itemsize)
+    return np.asarray((data != poison).any(axis=1))
 
 
 def answers(result: Result) -> dict[str, NDArray[Any]]:
@@ -45,16 +57,18 @@ def answers(result: Result) -> dict[str, NDArray[Any]]:
     return named if result.value is None else named | {"the return value": np.array(result.value)}
 
 
-def disagreement(result: Result, reference: Result) -> str | None:
-    """The first difference that rounding does not explain."""
+def disagreement(result: Result, reference: Result, only: _Mask = None) -> str | None:
+    """The first difference that rounding does not explain, among the elements `only` picks."""
     actual, expected = answers(result), answers(reference)
-    found = (_difference(name, actual[name], expected[name]) for name in actual if name in expected)
+    found = (_difference(n, actual[n], expected[n], only) for n in actual if n in expected)
     return next(filter(None, found), None)
 
 
-def _difference(what: str, actual: NDArray[Any], expected: NDArray[Any]) -> str | None:
+def _difference(what: str, actual: NDArray[Any], expected: NDArray[Any], only: _Mask) -> str | None:
     if actual.dtype.names:
-        fields = (_difference(f"{what}.{n}", actual[n], expected[n]) for n in actual.dtype.names)
+        fields = (
+            _difference(f"{what}.{n}", actual[n], expected[n], only) for n in actual.dtype.names
+        )
         return next(filter(None, fields), None)
     whole = expected.dtype.kind in "biu" or "int" in expected.dtype.name
     wide = complex if expected.dtype.kind == "c" else float
@@ -68,6 +82,8 @@ def _difference(what: str, actual: NDArray[Any], expected: NDArray[Any]) -> str 
     for block in blocks:
         a, b = got[block], wanted[block]
         close = a == b if whole else np.isclose(a.astype(wide), b.astype(wide), 0, tolerance, True)
+        if only:
+            close |= ~only(a)
         if not close.all():
             at = block.start + int(close.argmin())
             index = str([int(i) for i in np.unravel_index(at, actual.shape)]) if actual.ndim else ""

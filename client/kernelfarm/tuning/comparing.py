@@ -1,5 +1,6 @@
 """Running variants against each other on one device."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -95,15 +96,23 @@ def _cross_check(
     if all(checked_by[name] for name in passed):
         return
 
-    def doubt(name: str) -> int:
-        # Outputs start as NaN, so the variant with more of them has left some unwritten.
-        return -1 if checked_by[name] == "expect" else agreement.count_nan(results[name])
+    trusted = sorted(passed, key=lambda name: checked_by[name] != "expect")
 
-    trusted = sorted(passed, key=doubt)
+    @functools.cache
+    def alike(name: str) -> list[str]:
+        return [other for other in trusted if agreement.comparable(sent[name], sent[other])]
+
+    @functools.cache
+    def sound(name: str) -> bool:
+        """A variant that dropped its tail is no reference, even if it comes first."""
+        return checked_by[name] == "expect" or not any(
+            agreement.is_part_of(results[name], results[other]) for other in alike(name)
+        )
+
     for name in passed:
         if checked_by[name] or not agreement.answers(results[name]):
             continue
-        other = next(n for n in trusted if agreement.comparable(sent[name], sent[n]))
+        other = next(filter(sound, alike(name)), alike(name)[0])
         if other == name:
             continue
         checked_by[name] = "baseline"

@@ -77,7 +77,7 @@ def comparison_summary(comparison: Comparison) -> Group:
         add_row(made, *cells, style=_STYLES.get(variant.verdict))
         if error := variant.result.error:
             head = f"{printable(variant.name)} failed ({error.kind}): "
-            notes.append(Text.assemble((head, "bold red"), error.message))
+            notes.append(Text.assemble((head, "bold red"), printable(error.message)))
             continue
         warnings = (f for f in variant.result.findings if f.severity == "warning")
         notes += [Text.assemble(f"{printable(variant.name)}: ", finding_text(f)) for f in warnings]
