@@ -7,8 +7,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from chores import chore
+from chores import CHORE, X, chore
 
+import kernelfarm as kf
 from kernelfarm.results.cost import Cost, model_of
 from kernelfarm.tuning import baselines
 from kernelfarm.tuning.gate import Gate
@@ -128,3 +129,21 @@ def test_a_bad_file_is_named_and_never_overwritten(text, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         baselines.update(path, {})
     assert path.read_text("utf-8") == text
+
+
+def test_a_dropped_tail_fails_even_without_expect(farm, tmp_path):
+    gate = Gate(farm, tmp_path / "b.toml", update=True)
+    call = kf.Kernel(CHORE)(X, kf.out(X.size, X.dtype), X.size - 3, 1, 0)
+    outcome = gate.check("t", call, "qemu", 0.05, None, None)
+    assert (outcome.status, "3 of the 256" in outcome.message) == ("failed", True)
+    assert not (tmp_path / "b.toml").exists()
+    allowed = kf.Options(ignore=["unwritten_output"])
+    assert gate.check("t", call, "qemu", 0.05, None, allowed).status == "recorded"
+
+
+def test_the_line_names_the_runs_warnings(farm, tmp_path):
+    source = "#include <unistd.h>\nvoid stray(void) { if (!fork()) pause(); }"
+    gate = Gate(farm, tmp_path / "b.toml", update=True)
+    call = kf.Kernel({"stray.c": source})()
+    outcome = gate.check("t", call, "host", 0.05, None, kf.Options(once=True))
+    assert "warnings: stray_processes" in outcome.message

@@ -34,8 +34,8 @@ def read(path: Path) -> dict[Key, Cost]:
         raise ValueError(f"{path} is not TOML in UTF-8 ({error}): mend or delete it") from None
     if document and document.get("schema") != SCHEMA:
         raise ValueError(
-            f"{path} needs `schema = {SCHEMA}` at its top, but has {document.get('schema')}: if a "
-            "newer kernelfarm wrote it, upgrade"
+            f"{path} needs `schema = {SCHEMA}` at its top, but has {document.get('schema')!r}: if "
+            "a newer kernelfarm wrote it, upgrade"
         )
     rows = document.get("baseline", [])
     if document.keys() - {"schema", "baseline"} or not isinstance(rows, list):

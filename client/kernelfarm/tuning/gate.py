@@ -51,15 +51,23 @@ class Gate:
             result = job.result()
         if (cost := cost_of(result)) is None:
             return _without_cost(result)
+        # The job only warns of it, but such a kernel would pass here as an improvement.
+        if unwritten := [f.message for f in result.findings if f.kind == "unwritten_output"]:
+            return Outcome("failed", f"unwritten_output: {unwritten[0]}", result)
         key = baselines.Key(test, model_of(result), cost.origin)
         again = functools.partial(
             self._farm.run, call, result.device, timeout=timeout_s, options=options, check=False
         )
         outcome = self._judge(key, result, cost, threshold, again)
+        notes = []
+        if kinds := dict.fromkeys(
+            f.kind for f in outcome.result.findings if f.severity == "warning"
+        ):
+            notes.append(f"warnings: {', '.join(kinds)}")
         sent = job._spec.calls[0]
         if sent.HasField("kernel") and not sent.HasField("expect"):
-            return replace(outcome, message=f"{outcome.message}; not checked, for want of expect()")
-        return outcome
+            notes.append("not checked, for want of expect()")
+        return replace(outcome, message="; ".join([outcome.message, *notes]))
 
     def _judge(
         self,
