@@ -84,3 +84,11 @@ def test_bench_runs_a_ladder_on_every_device_that_can(command, tmp_path):
 def test_bench_refuses_by_name(command, line, message):
     with pytest.raises(ValueError, match=message):
         command(line)
+
+
+@pytest.mark.parametrize("option", ["--report", "--save"])
+def test_a_path_that_cannot_be_written_is_refused_before_the_run(command, tmp_path, option):
+    (tmp_path / "file").touch()
+    done = command(f"bench sum --shape 8 -d qemu {option} file/new/out")
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert "cannot write in" in done.stderr

@@ -1,5 +1,6 @@
 """`--report` and `--save`, and `kernelfarm show`, which opens what was saved."""
 
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -11,14 +12,32 @@ from kernelfarm.tuning.comparison import Comparison
 from kernelfarm.tuning.loading import load
 from kernelfarm.tuning.trials import Sweep
 
+
+def _writable(path: Path | None) -> Path | None:
+    """Refuses a bad path before the run, whose results would else be lost."""
+    if path and not (target := path.expanduser().resolve()).exists():
+        folder = next(parent for parent in target.parents if parent.exists())
+        try:
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise typer.BadParameter(f"cannot write in {folder} ({error.strerror})") from None
+    return path
+
+
 ReportOption = Annotated[
     Path | None,
-    typer.Option("--report", metavar="FILE", dir_okay=False, help="Write an HTML report."),
+    typer.Option(
+        "--report", metavar="FILE", dir_okay=False, callback=_writable, help="Write an HTML report."
+    ),
 ]
 SaveOption = Annotated[
     Path | None,
     typer.Option(
-        "--save", metavar="FILE", dir_okay=False, help="Save it all, for `kernelfarm show`."
+        "--save",
+        metavar="FILE",
+        dir_okay=False,
+        callback=_writable,
+        help="Save it all, for `kernelfarm show`.",
     ),
 ]
 
