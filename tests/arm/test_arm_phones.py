@@ -115,7 +115,7 @@ def test_a_cancelled_job_leaves_nothing_running(lab, phone):
 
 
 def test_a_program_takes_its_files_along_and_brings_new_ones_back(lab, phone):
-    awkward = "a b;$(id) '中文'\n"
+    awkward = "a b;$(id) '中文'\n" * 1000
     program = kf.Program(
         {"copy.c": COPY_PROGRAM},
         args=["data/in 数.txt", "data/old.txt", awkward],
@@ -126,6 +126,8 @@ def test_a_program_takes_its_files_along_and_brings_new_ones_back(lab, phone):
     result = lab.run(program, id_of(phone))
     assert (result.stdout, result.stderr) == (awkward + "\n", "new")
     assert result.files == {"data/in 数.txt": b"new", "data/old.txt": b"new"}
+    lab.run(scale(X), id_of(phone))
+    assert [path.name for path in (phone.home / "work/run-0").iterdir()] == ["output-1"]
 
 
 def test_a_built_executable_runs_with_its_shared_library_and_its_data(lab, phone, tmp_path):

@@ -134,15 +134,19 @@ class Link:
         return connect(self.server, self.cancelled, f"host:transport:{self.serial}", service)
 
     def stream(self, script: str, silence_s: float = SILENCE_S) -> Generator[bytes, None, ShellEnd]:
-        """Runs a script, yielding its stdout. It goes to stdin, which has no limit on length."""
+        """Runs a script, yielding its stdout."""
         # In braces, so that half a script does not run.
-        data = f"{{\n{script}\n}} </dev/null\n".encode()
-        pieces = [data[i : i + _SHELL_CHUNK_BYTES] for i in range(0, len(data), _SHELL_CHUNK_BYTES)]
-        packets = [_SHELL_HEADER.pack(_STDIN, len(piece)) + piece for piece in pieces]
-        stderr = b""
-        with self._open("shell,v2,raw:exec sh") as stream:
+        command = f"{{\n{script}\n}} </dev/null\n"
+        data, packets, stderr = command.encode(), b"", b""
+        if len(data) > _SHELL_CHUNK_BYTES:  # too long for a request, but not for stdin
+            command = "exec sh"
+            for start in range(0, len(data), _SHELL_CHUNK_BYTES):
+                piece = data[start : start + _SHELL_CHUNK_BYTES]
+                packets += _SHELL_HEADER.pack(_STDIN, len(piece)) + piece
+            packets += _SHELL_HEADER.pack(_CLOSE_STDIN, 0)
+        with self._open(f"shell,v2,raw:{command}") as stream:
             stream.silence_s = silence_s
-            stream.send(b"".join(packets) + _SHELL_HEADER.pack(_CLOSE_STDIN, 0))
+            stream.send(packets)
             while True:
                 kind, length = _SHELL_HEADER.unpack(stream.receive(_SHELL_HEADER.size))
                 payload = stream.receive(length)

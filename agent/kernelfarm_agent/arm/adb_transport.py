@@ -24,6 +24,7 @@ WORK = f"{HOME}/work"
 CACHE_LIMIT_BYTES = 1 << 30
 CACHE_LIMIT_FILES = 400
 
+_CLEAR = f"rm -rf {WORK}"
 _PARTIAL = ".part"
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 # The files that a program is given get this time, so that any other time means a change.
@@ -60,7 +61,7 @@ class AdbTransport(Transport):
         self._sizes: dict[str, int] = {}
         """Of every file that the job has asked for."""
         self._unsent: dict[str, Path] = {}
-        self._staging = [f"rm -rf {WORK}"]
+        self._staging = [_CLEAR]
         self._copied_bytes = 0
 
     def put(self, file: Path) -> str:
@@ -89,7 +90,7 @@ class AdbTransport(Transport):
         self, argv: Sequence[str], folder: Path, timeout_s: float
     ) -> Generator[bytes, None, str]:
         with self._during("push"):
-            steps = [*self._push(), *self._staging, f"cd {WORK}/{folder.name}"]
+            steps = [*self._push(folder), *self._staging, f"cd {WORK}/{folder.name}"]
         script = [f"{step} || exit {_STAGING_FAILED}" for step in steps]
         script += [
             f"export {MARK}={uuid.uuid4().hex} LD_LIBRARY_PATH=.",
@@ -116,12 +117,15 @@ class AdbTransport(Transport):
                 raise AdbFailure(end.stderr or f"the shell exited with status {end.code}")
         return f"status {end.code} {end.stderr}".strip()
 
-    def _push(self) -> list[str]:
+    def _push(self, folder: Path) -> list[str]:
         """Pushes what the cache lacks under temporary names. Returns the commands that finish."""
         unsent, self._unsent = self._unsent, {}
         if not unsent:
             return []
         with self._link.files() as files:
+            only_clears = self._staging == [_CLEAR, f"mkdir -p {WORK}/{folder.name}"]
+            if only_clears and _holds_only_outputs(files, folder.name):
+                self._staging = []  # two processes fewer for a repeated kernel
             cache = files.list(CACHE)
             missing = [
                 name
@@ -158,6 +162,15 @@ class AdbTransport(Transport):
                 pb.ERROR_KIND_INFRASTRUCTURE,
                 f"the phone {self._link.serial} failed during the {step}: {failure}",
             ) from None
+
+
+def _holds_only_outputs(files: Files, name: str) -> bool:
+    """Whether the last job left nothing but files that the runner writes anew."""
+    folders = {key: stat.S_ISDIR(entry.mode) for key, entry in files.list(WORK).items()}
+    return folders == {name: True} and all(
+        key.startswith("output-") and stat.S_ISREG(entry.mode) and entry.mode & stat.S_IWUSR
+        for key, entry in files.list(f"{WORK}/{name}").items()
+    )
 
 
 def _changed(files: Files, there: str, folder: Path) -> list[str]:
