@@ -20,9 +20,9 @@ struct Case {
 };
 inline std::map<std::string, Case> cases;
 
-#define CASE(name, blocks)                                   \
-  void name(Floats x, Floats y);                             \
-  const Case name##_case = cases[#name] = {name, blocks};    \
+#define CASE(name, blocks)                                \
+  void name(Floats x, Floats y);                          \
+  const Case name##_case = cases[#name] = {name, blocks}; \
   void name([[maybe_unused]] Floats x, [[maybe_unused]] Floats y)
 
 #define SYNC(event) (SetFlag<HardEvent::event>(0), WaitFlag<HardEvent::event>(0))

@@ -153,5 +153,6 @@ void MarkStamp(uint16_t = 0) {}
   ((condition) ? void(0)                                             \
                : ::kfsim::assertion_failed(#condition, __func__, {}, \
                                            ::kfsim::assertion_message(__VA_ARGS__)))
+#define ASSERT(condition) ascendc_assert(condition)
 // Its second argument logs to the vendor's CPU debugger.
 #define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)
