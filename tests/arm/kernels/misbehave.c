@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static inline int load(const volatile int *from) {
+static inline int load(const volatile int* from) {
   return *from;  // the null read
 }
 
@@ -27,12 +27,12 @@ static void leave_a_daemon(void) {
   for (;;) pause();
 }
 
-int misbehave(const char *how, const unsigned char *x, unsigned char *y, long at) {
-  if (!strcmp(how, "read")) return ((const volatile unsigned char *)x)[at];
+int misbehave(const char* how, const unsigned char* x, unsigned char* y, long at) {
+  if (!strcmp(how, "read")) return ((const volatile unsigned char*)x)[at];
   if (!strcmp(how, "write")) y[at] = 7;
-  if (!strcmp(how, "write input")) ((volatile unsigned char *)x)[at] = 7;
+  if (!strcmp(how, "write input")) ((volatile unsigned char*)x)[at] = 7;
   if (!strcmp(how, "copy")) memcpy(y, x, at);  // the long copy
-  if (!strcmp(how, "null")) return load((const int *)at);
+  if (!strcmp(how, "null")) return load((const int*)at);
   if (!strcmp(how, "recurse")) return recurse(0);
   if (!strcmp(how, "abort")) abort();
   if (!strcmp(how, "exit")) exit(at);

@@ -19,9 +19,9 @@ typedef float result;
 #define VECTORS , "v0", "v1"
 #endif
 
-result sum(const float *x, size_t n) {
+result sum(const float* x, size_t n) {
   size_t groups = n / 4;
-  const float *next = x;
+  const float* next = x;
   float lanes[4] = {0}, total = 0;
   // The tail comes first, so that its sum waits in a register while the assembly runs.
   if (BUG != DROPS_THE_TAIL)

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int __system_property_set(const char *name, const char *value);  // from libbase
+int __system_property_set(const char* name, const char* value);  // from libbase
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
 #define SKIP_UNLESS(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count)
@@ -34,7 +34,7 @@ static bool forbid_vsock(void) {
 }
 
 __attribute__((constructor)) static void confine(void) {
-  const char *address = getenv("RIG_ADDRESS");
+  const char* address = getenv("RIG_ADDRESS");
   if (!address || !forbid_vsock() || __system_property_set("service.adb.listen_addrs", address))
     _exit(EXIT_FAILURE);
   unsetenv("LD_PRELOAD");
