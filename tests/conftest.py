@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,9 @@ import kernelfarm as kf
 os.environ["KERNELFARM_ADB"] = "off"
 for name in ("URL", "TOKEN", "TOKEN_FILE", "CA", "INSECURE"):
     os.environ.pop(f"KERNELFARM_{name}", None)
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
