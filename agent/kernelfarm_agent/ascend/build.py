@@ -10,7 +10,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelfarm_agent.ascend import diagnostics, rewrite
+from kernelfarm_agent.ascend import diagnostics, operator_project, rewrite
 from kernelfarm_agent.ascend.flags import Flags
 from kernelfarm_agent.ascend.toolchain import BUILD_TIMEOUT_S, FLAGS, Compiler, Prebuilt
 from kernelfarm_agent.ascend.unsupported import is_vendor_header
@@ -99,6 +99,7 @@ class _Build:
         self._root = self._folder / "source"
         self._texts: dict[str, str] = {}
         self._rewritten: dict[str, str] = {}
+        self._included: set[str] = set()
         self._log = ""
 
     def make(self, target: Path) -> None:
@@ -128,11 +129,15 @@ class _Build:
                 raise JobError(pb.ERROR_KIND_INVALID, f"{unit} cannot be compiled as Ascend C")
         for name in names:
             self._texts[name] = mend_source((self._root / name).read_bytes()).decode("latin-1")
-            self._save(name, rewrite.rewrite(self._texts[name]))
-            for header in filter(is_vendor_header, _INCLUDE.findall(self._texts[name])):
+        launched = operator_project.launched_by_name(self._texts.values())
+        for name, text in self._texts.items():
+            self._save(name, rewrite.rewrite(text, launched))
+            self._included.update(_INCLUDE.findall(text))
+        for header in self._included:
+            if (generated := operator_project.launch_header(header)) or is_vendor_header(header):
                 stand_in = self._folder / "vendor" / header
                 stand_in.parent.mkdir(parents=True, exist_ok=True)
-                stand_in.touch()
+                stand_in.write_text(generated or "")
 
     def _save(self, name: str, text: str) -> None:
         self._rewritten[name] = text
@@ -156,7 +161,10 @@ class _Build:
             text += "[[maybe_unused]] static auto kfsim_key = kfsim::tiling_key = TILING_KEY_VAR;\n"
         if self.entry:
             text += f"#define main kfsim_unused_main_{index}\n"
-        text += f'#include "{unit}"\n#undef main\n'
+        headers = sorted(n for n in self._texts if n != unit and n.endswith(HEADER_SUFFIXES))
+        for name in [*operator_project.tiling_headers(headers, self._included, self._texts), unit]:
+            text += f'#include "{name}"\n'
+        text += "#undef main\n"
         if self.entry and calls_entry:
             text += signature.probe(self.entry, _ENTRY_SYMBOL, cxx=True)
             text += (

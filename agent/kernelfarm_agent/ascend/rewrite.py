@@ -4,7 +4,7 @@ Text is handled as Latin-1, so that bytes in any encoding pass through unchanged
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 _HIDDEN = re.compile(
     r"//(?:\\\r?\n|[^\n])*"
@@ -21,6 +21,9 @@ _UB_ARRAY = re.compile(
 )
 _DECLARATOR = re.compile(r"(\w+)\s*((?:\[(?:[^\[\]]|\[[^\[\]]*\])*\]\s*)+)")
 _LOOP = re.compile(r"\bfor\s*(\()[\w\s:]*?(\w+)\s*=")
+_KERNEL = re.compile(
+    r"(?P<template>\btemplate\b[^;{}]*?)?\b__global__\b[^;{}]*?\bvoid\s+(?P<name>\w+)\s*\([^;{}]*\{"
+)
 _VOLATILE_GM = re.compile(r"\bvolatile\s+(?:\w+\s+)?__gm__\b|\b__gm__\s+(?:\w+\s+)?volatile\b")
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w*)(?:\\\r?\n|[^\n])*", re.MULTILINE)
 
@@ -31,10 +34,11 @@ HIGH_LEVEL = "it belongs to the high-level API; write it with the basic or the r
 Edit = tuple[int, int, str]
 
 
-def rewrite(text: str) -> str:
+def rewrite(text: str, launched_by_name: Container[str] = ()) -> str:
     code = mask(text)
-    steps = (_launches, _function_bodies, _ub_arrays, _address_registers)
-    return _apply(text, [edit for step in steps for edit in step(code)])
+    steps = (_launches, _function_bodies, _ub_arrays, _address_registers, _default_tilings)
+    edits = [edit for step in steps for edit in step(code)]
+    return _apply(text, [*edits, *_named_kernels(code, launched_by_name)])
 
 
 def spins_unseen(text: str) -> bool:
@@ -247,3 +251,21 @@ def _address_registers(code: str) -> Iterator[Edit]:
                 end = _closing(code, body.start()) if body[0] == "{" else body.end()
                 names += [loop[2]] if call.start() < end else []
         yield call.end(), call.end(), f"{{{', '.join(names)}}}, "
+
+
+def _default_tilings(code: str) -> Iterator[Edit]:
+    """A nested struct is registered for the operator `StructOp`, and a keyed one for `Name_KEY`."""
+    for use in re.finditer(r"\bREGISTER_TILING_DATA_CLASS\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)", code):
+        if not re.fullmatch(rf"{use[2]}Op|\w+_\d+", use[1]):
+            yield use.start(), use.end(), f"REGISTER_TILING_DEFAULT({use[2]});"
+
+
+def _named_kernels(code: str, names: Container[str]) -> Iterator[Edit]:
+    if not names:
+        return
+    plain = _without_directives(code)
+    for kernel in _KERNEL.finditer(plain):
+        name, end = kernel["name"], _closing(plain, kernel.end() - 1) + 1
+        if name in names and not kernel["template"]:
+            naming = f'::kfsim::name_kernel("{name}", {name})'
+            yield end, end, f" static const bool kfsim_named_{name} = {naming};"

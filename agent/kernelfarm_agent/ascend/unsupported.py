@@ -37,6 +37,11 @@ _HIGH_LEVEL_NAMES = re.compile(
 _OLDER_CHIPS = re.compile(
     r"Proposal(Concat|Extract)|RpSort16|MrgSort4|VectorPadding|GetReduceRepeatMaxMinSpr"
     r"|GetReduceMaxMinCount|CheckLocalMemoryIA|asc_(add|sub|mul|div)_sync"
+    r"|asc_set_(vector_mask|mask_count|mask_norm)"
+)
+_INTRINSICS = re.compile(
+    r"v(adds?|sub|muls?|div|maxs?|mins?|abs|exp|ln|sqrt|rsqrt|rec|relu|axpy|sel|brcb|c(g?add|g?max|g?min))"
+    r"|v(conv|cmpvs?)_\w+|vector_dup|copy_(gm|ubuf)_to_(gm|ubuf)\w*"
 )
 _HIDDEN_REGISTERS = re.compile(r"asc_get_(status|phy_stack_base|sys_virtual_base|smmu_tag_version)")
 _LAYOUTS = re.compile(
@@ -47,6 +52,8 @@ _REFUSED = (
     (_SIMT_NAMES, SIMT),
     (_HIGH_LEVEL_NAMES, HIGH_LEVEL),
     (_OLDER_CHIPS, "the 950 does not have it"),
+    (_INTRINSICS, "it is internal to the vendor's compiler; use the basic or the register API"),
+    (re.compile("__BLOCK_LOCAL__"), "blocks share global variables here; pass the value along"),
     (_HIDDEN_REGISTERS, "the simulator has no such register"),
     (_LAYOUTS, "it gives a tensor a layout in its type; use LocalTensor<T> with offsets"),
 )

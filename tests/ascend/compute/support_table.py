@@ -32,6 +32,7 @@ INFERRED = set(
 
 _TOKEN = re.compile(r'^#.*|"(?:\\.|[^"\\])*"|\w+|::|->|[<>=!]=|\S', re.MULTILINE)
 _PUBLIC = re.compile(r"(?!KFSIM|KERNELFARM|_)([A-Z]\w+|asc_\w+|acl\w+|printf|assert)")
+OLDER = INCLUDE / "kfsim" / "older.h"  # all of its names are public, and inferred
 
 
 def _preprocessed():
@@ -100,7 +101,7 @@ def _public(calls, heirs):
     for header, names in calls.items():
         for owner, separator, name in (name.rpartition("::") for name in names):
             for prefix in heirs.get(owner, [owner + separator]):
-                if _PUBLIC.fullmatch(name) and not prefix.startswith("kfsim"):
+                if (_PUBLIC.fullmatch(name) or header == OLDER) and not prefix.startswith("kfsim"):
                     public[header].add(prefix + name)
     return public
 
@@ -112,7 +113,8 @@ def table():
         family = re.split(r"[.:](?:\s|$)", " ".join(comment.split()))[0]
         if header.name == "convert.h":
             names = {"_".join(name.split("_")[:2]) for name in names}
-        listed = ", ".join(f"`{name}`{'†' * (name in INFERRED)}" for name in sorted(names))
+        inferred = names if header == OLDER else INFERRED
+        listed = ", ".join(f"`{name}`{'†' * (name in inferred)}" for name in sorted(names))
         rows.append(f"| `{header.relative_to(INCLUDE)}` | {family} | {listed} |")
     return "\n".join(rows) + "\n"
 

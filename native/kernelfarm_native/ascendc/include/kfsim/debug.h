@@ -60,9 +60,9 @@ int32_t write_file(const UbView& view, const std::string& path);
 [[noreturn]] void assertion_failed(const char* condition, const char* function, Site site,
                                    const std::string& message);
 
-inline std::string assertion_message() { return {}; }
+inline std::string formatted() { return {}; }
 template <typename... Args>
-std::string assertion_message(const char* format, Args... args) {
+std::string formatted(const char* format, Args... args) {
   return format_text(format, {printed(args)...});
 }
 
@@ -149,10 +149,10 @@ void MarkStamp(uint16_t = 0) {}
 #define TRACE_START(...)
 #define TRACE_STOP(...)
 
-#define ascendc_assert(condition, ...)                               \
-  ((condition) ? void(0)                                             \
-               : ::kfsim::assertion_failed(#condition, __func__, {}, \
-                                           ::kfsim::assertion_message(__VA_ARGS__)))
+#define ascendc_assert(condition, ...) \
+  ((condition)                         \
+       ? void(0)                       \
+       : ::kfsim::assertion_failed(#condition, __func__, {}, ::kfsim::formatted(__VA_ARGS__)))
 #define ASSERT(condition) ascendc_assert(condition)
 // Its second argument logs to the vendor's CPU debugger.
 #define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)

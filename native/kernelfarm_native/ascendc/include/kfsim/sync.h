@@ -175,12 +175,3 @@ void SetNextTaskStart() {}
 inline void WaitPreTaskEnd() {}
 
 }  // namespace AscendC
-
-// The compiler's own spellings, which kernels for older chips use.
-inline void set_flag(pipe_t from, pipe_t to, int32_t id, kfsim::Site site = {}) {
-  kfsim::raise_flag(from, to, id, site);
-}
-inline void wait_flag(pipe_t from, pipe_t to, int32_t id, kfsim::Site site = {}) {
-  kfsim::await_flag(from, to, id, site);
-}
-inline void pipe_barrier(pipe_t pipe, kfsim::Site site = {}) { kfsim::barrier(pipe, site); }

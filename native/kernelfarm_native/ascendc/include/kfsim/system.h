@@ -5,8 +5,6 @@
 
 // The compiler's built-in variables. They are not macros, since programs reuse the names.
 extern int64_t block_idx, block_num;
-inline int64_t get_block_idx() { return block_idx; }
-inline int64_t get_block_num() { return block_num; }
 
 namespace kfsim {
 
