@@ -8,7 +8,18 @@ import pytest
 import kernelfarm as kf
 
 KERNELS = Path(__file__).parent / "kernels"
-FILES = {"within_core.asc": [], "between_cores.asc": [], "manual_sync.asc": ["--cce-auto-sync=off"]}
+FILES = {
+    "within_core.asc": [],
+    "between_cores.asc": [],
+    "tails.asc": [],
+    "manual_sync.asc": ["--cce-auto-sync=off"],
+}
+ONLY_WARNED = (
+    "a_short_copy",
+    "an_unwritten_tail",
+    "repeats_rounded_down",
+    "a_short_count_is_summed",
+)
 
 
 def marked_cases():
@@ -35,11 +46,11 @@ def hazards(result):
     return [f for f in result.findings if f.severity != "advice" and f.kind not in about_time]
 
 
-@pytest.mark.parametrize(("file", "name", "marks"), marked_cases())
+@pytest.mark.parametrize(("file", "name", "marks"), list(marked_cases()))
 def test_findings_are_at_their_lines(farm, file, name, marks):
     result = run(farm, name, file)
     assert {(f.kind, f.file, f.line) for f in hazards(result)} == marks, result.error
-    if marks and name not in ("a_short_copy", "an_unwritten_tail"):
+    if marks and name not in ONLY_WARNED:
         assert result.error.kind == "hazard"
     else:
         assert result.state == "succeeded", result.error

@@ -22,6 +22,7 @@ SEVERITIES = {
     "core_overlap": pb.SEVERITY_ERROR,
     "invalid_argument": pb.SEVERITY_ERROR,
     "truncated_copy": pb.SEVERITY_WARNING,
+    "skipped_tail": pb.SEVERITY_WARNING,
 }
 _MILD = {
     "invalid_argument": pb.SEVERITY_WARNING,

@@ -232,9 +232,9 @@ void check_in_buffer(const UbRange& range);
 // undefined.cpp
 constexpr uint8_t kPoison = 0xCB;  // what UB holds at the start of a block
 struct Origin {
-  enum Cause : uint8_t { kUb, kGm, kContested } cause;
+  enum Cause : uint8_t { kUb, kGm, kContested, kSkipped } cause;
   uint32_t site;
-  uint32_t other_site = 0;  // kContested: the earlier copy
+  uint32_t other_site = 0;  // kContested, kSkipped: the earlier write
   Pipe pipe = kScalar;
   bool operator==(const Origin&) const = default;
 };

@@ -11,10 +11,10 @@
 namespace kfsim {
 namespace {
 
-constexpr const char* kFaultNames[] = {"ub_overflow",    "out_of_bounds",   "misaligned",
-                                       "race",           "deadlock",        "unpaired_flag",
-                                       "queue_misuse",   "uninitialized",   "core_overlap",
-                                       "truncated_copy", "invalid_argument"};
+constexpr const char* kFaultNames[] = {"ub_overflow",    "out_of_bounds",    "misaligned",
+                                       "race",           "deadlock",         "unpaired_flag",
+                                       "queue_misuse",   "uninitialized",    "core_overlap",
+                                       "truncated_copy", "invalid_argument", "skipped_tail"};
 constexpr int kStoppedExitCode = 70;
 constexpr uint32_t kHostBlock = UINT32_MAX;
 

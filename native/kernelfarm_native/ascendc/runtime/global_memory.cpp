@@ -24,9 +24,9 @@ GmBuffer* last_found = nullptr;
 void check_unread(GmBuffer& buffer) {
   if (buffer.was_read) return;
   buffer.taints.for_each(0, buffer.size_bytes, [&](uint64_t begin, uint64_t end, const Taint& by) {
-    if (by.tag != kNeverWritten && origin_of(by.tag).cause == Origin::kUb) {
-      check_result_bytes(buffer, begin, end);
-    }
+    if (by.tag == kNeverWritten) return;
+    const Origin::Cause cause = origin_of(by.tag).cause;
+    if (cause == Origin::kUb || cause == Origin::kSkipped) check_result_bytes(buffer, begin, end);
   });
 }
 

@@ -59,6 +59,13 @@ void report_tag(uint8_t tag, uint32_t block, const std::string& fate, bool mild)
                   ". Put PipeBarrier<" + pipe + ">() between the copies.");
     return;
   }
+  if (origin.cause == Origin::kSkipped) {
+    report_on(block, Fault::kSkippedTail, site_with_id(origin.site),
+              "This call updates the result of " + place(origin.other_site) +
+                  " but for its last elements, which a later call reads with the rest. They " +
+                  fate + ". Check the count, and that a number of repeats is not rounded down.");
+    return;
+  }
   report_on(block, Fault::kUninitialized, site_with_id(origin.site),
             std::string("This reads ") + (origin.cause == Origin::kUb ? "UB" : "global memory") +
                 " that nothing wrote, and the values " + fate +

@@ -84,6 +84,7 @@ enum class Fault : uint8_t {
   kCoreOverlap,
   kTruncatedCopy,
   kInvalidArgument,  // a value that the manual forbids
+  kSkippedTail,
 };
 
 // Records a finding, and returns: the caller skips or clips the access and carries on. The message
@@ -108,6 +109,11 @@ uint8_t derived_tag(uint8_t tag_read, Site site);
 uint8_t undefined_in(uint32_t offset, uint32_t size_bytes);
 // Undefined bytes decided something at once, such as an address or a scalar.
 [[gnu::cold]] void report_undefined(uint8_t tag, Site site, const char* what);
+
+// For the finding `skipped_tail`, before a memory-based call runs: it changes these bytes in place,
+// or it reads them as one operand.
+void note_update(uint32_t offset, uint32_t size_bytes, uint32_t element_bytes, Site site);
+void note_whole_read(uint32_t offset, uint32_t size_bytes);
 
 // `rows` runs of `size_bytes` in UB, `stride_bytes` from start to start.
 struct UbRange {

@@ -132,6 +132,23 @@ bool overtakes(const Source& out, const Source& source, const Repeats& repeats) 
   return to.address(1) > from.address(1) || to.address(last) > from.address(last);
 }
 
+// Whether the call changes one unbroken run of a tensor in place. Adding another tensor into it, or
+// the like, does not count: an accumulator's last tile is often short.
+bool updates_in_place(const LaneOp& op, const Source& out, const Source (&in)[3],
+                      const Repeats& repeats) {
+  using enum Op;
+  const auto is_result = [&](const Source& source) {
+    return source.in_lanes() && source.layout.contiguous() &&
+           source.layout.offset == out.layout.offset && source.layout.bits == out.layout.bits;
+  };
+  const auto is_other = [&](const Source& s) { return s.in_lanes() && !is_result(s); };
+  const bool accumulates =
+      std::ranges::count(std::array{Add, Mul, Max, Min, Logic, MulAdd, Select}, op.steps[0]) &&
+      std::ranges::any_of(in, is_other);
+  return repeats.trips && repeats.full(0) && out.in_lanes() && out.layout.contiguous() &&
+         std::ranges::any_of(in, is_result) && !accumulates;
+}
+
 void write_bits(const Source& out, uint32_t trip, const Repeats& repeats, const uint8_t* result,
                 const uint8_t* tags, Site site) {
   const uint32_t count = repeats.counted ? repeats.end(trip) : repeats.lanes;
@@ -193,6 +210,9 @@ void elementwise(const char* api, const LaneOp& op, LaneMode mode, const Extent&
            "%s writes its result over a part of its source that it has yet to read. Give the "
            "result its own bytes, or exactly those of a source of the same width.",
            api);
+  if (updates_in_place(op, out, in, repeats))
+    note_update(out.layout.offset, out.layout.bytes(repeats.elements()), bytes_of(out.number),
+                site);
 
   uint32_t trip = 0;
   if (repeats.trips && repeats.full(0) && !call.tainted && writes_directly(out, in, repeats)) {

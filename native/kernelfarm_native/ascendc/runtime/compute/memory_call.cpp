@@ -164,7 +164,9 @@ void MemoryCall::use_rows(const UbView& view, uint64_t skip_bytes, uint64_t size
     ranges.push_back({offset, uint32_t(span), write, site});
   else
     ranges.push_back({offset, uint32_t(size_bytes), write, site, rows, uint32_t(stride_bytes)});
-  if (!write) tainted |= any_undefined(offset, span);
+  if (write) return;
+  if (ranges.back().rows == 1) note_whole_read(offset, span);
+  tainted |= any_undefined(offset, span);
 }
 
 void MemoryCall::use(const UbView& view, const Layout& layout, const Repeats& repeats, bool write) {
