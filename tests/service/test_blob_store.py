@@ -7,7 +7,7 @@ from grpc import StatusCode
 from tests.harness.store import Store
 
 from kernelfarm_protos import pb
-from kernelfarm_protos.blobs import CHUNK_BYTES, blob_of
+from kernelfarm_protos.blobs import CHUNK_BYTES, INLINE_BLOB_BYTES, blob_of
 from kernelfarm_server import retention
 from kernelfarm_server.blobs import access
 from kernelfarm_server.blobs.intake import Intake
@@ -55,6 +55,33 @@ def test_a_blob_comes_back_whole_and_from_any_offset(intake, size_bytes):
         assert b"".join(chunks) == data[offset_bytes:]
         assert all(len(chunk) <= CHUNK_BYTES for chunk in chunks)
     assert not list(intake.partial_dir.iterdir())
+
+
+def admit(store, intake, contents, named, token="a"):
+    inline = [pb.InlineBlob(data=data) for data in contents]
+    return [missing.blob for missing in store.write(intake.admit, token, inline, named)]
+
+
+@pytest.mark.parametrize("size_bytes", [0, 1, INLINE_BLOB_BYTES])
+def test_a_blob_inside_a_request_needs_only_the_database(store, intake, size_bytes):
+    data = random.Random(0).randbytes(size_bytes)
+    blob, uploaded = blob_of(data), upload(intake, b"uploaded")
+    assert admit(store, intake, [data], [blob, uploaded]) == []
+    assert not intake.storage.has(blob.sha256) and intake.verify(blob.sha256)
+    assert b"".join(intake.chunks(blob.sha256, size_bytes // 2)) == data[size_bytes // 2 :]
+    assert {found.data for found in intake.inline([blob, uploaded])} == {data, b"uploaded"}
+    store.now_s += DAY_S
+    retention.collect(store.database, intake)
+    assert intake.inline([blob]) == []
+
+
+def test_a_request_earns_only_the_small_blobs_that_it_names_and_brings(store, intake):
+    large = bytes(INLINE_BLOB_BYTES + 1)
+    assert admit(store, intake, [b"mine"], [blob_of(b"mine")]) == []
+    resized = pb.Blob(sha256=blob_of(b"x").sha256, size_bytes=2)
+    wanted = [blob_of(b"mine"), blob_of(large), resized]
+    assert admit(store, intake, [large, b"x", b"unnamed"], wanted, "b") == wanted
+    assert intake.inline([blob_of(b"unnamed")]) == []
 
 
 def test_a_broken_upload_resumes(store, intake):
@@ -127,12 +154,13 @@ def test_collection_spares_what_a_live_or_kept_job_needs(store, intake):
         list(intake.storage.chunks(blobs["old"].sha256))
 
 
-def test_bytes_with_no_row_go_only_when_old(store, intake):
+def test_bytes_with_no_row_go_only_when_old(store, intake, tmp_path):
     blob = blob_of(b"orphan")
-    intake.stage("a", [pb.InlineBlob(data=b"orphan")], [blob])
+    (tmp_path / "orphan").write_bytes(b"orphan")
+    intake.storage.put(blob.sha256, tmp_path / "orphan")
     retention.collect(store.database, intake)
     assert intake.storage.has(blob.sha256)
     store.now_s += 15 * DAY_S
     retention.collect(store.database, intake)
     with pytest.raises(Refused, match="collected"):
-        store.write(intake.record, "a", [blob])
+        store.write(intake.record, "a", blob)

@@ -30,7 +30,7 @@ def test_the_migrations_make_the_declared_tables(store):
 
 @pytest.mark.parametrize("revision", schema.REVISIONS)
 def test_a_saved_farm_opens_whole_and_goes_on(tmp_path, revision):
-    shutil.copytree(SAVED / revision / "blobs", tmp_path / "blobs")
+    shutil.copytree(SAVED / revision, tmp_path, dirs_exist_ok=True)
     with contextlib.closing(sqlite3.connect(tmp_path / "farm.db")) as database:
         database.executescript((SAVED / revision / "farm.sql").read_text())
     coordinator = Coordinator(Settings(tmp_path, "127.0.0.1:0", lease_s=900, keep_s=1e12))

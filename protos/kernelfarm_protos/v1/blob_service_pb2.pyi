@@ -186,7 +186,7 @@ Global___DownloadResponse: _TypeAlias = DownloadResponse  # noqa: Y015
 
 @_typing.final
 class InlineBlob(_message.Message):
-    """A small blob that travels with the message that names it, to save round trips."""
+    """A blob of at most 64 KiB that travels with the message that names it, to save round trips."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -4,16 +4,15 @@ import contextlib
 import fcntl
 import hashlib
 import os
-import secrets
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from grpc import StatusCode
-from sqlalchemy import text
+from sqlalchemy import Text, bindparam, select, text
 
 from kernelfarm_protos import pb
-from kernelfarm_protos.blobs import blob_of, worth_inlining
+from kernelfarm_protos.blobs import INLINE_BLOB_BYTES, blob_of, worth_inlining
 from kernelfarm_protos.logs import get_logger
 from kernelfarm_server.blobs import access
 from kernelfarm_server.blobs.storage import Storage
@@ -25,8 +24,12 @@ from kernelfarm_server.store.tokens import Caller
 log = get_logger("blobs")
 
 _RECORD = text(
-    "INSERT INTO blobs (sha256, size_bytes, stored_s) VALUES (:sha256, :size_bytes, :stored_s) "
-    "ON CONFLICT (sha256) DO UPDATE SET stored_s = excluded.stored_s"
+    "INSERT INTO blobs (sha256, size_bytes, stored_s, data) "
+    "VALUES (:sha256, :size_bytes, :stored_s, :data) "
+    "ON CONFLICT (sha256) DO UPDATE SET stored_s = excluded.stored_s, data = excluded.data"
+)
+_IN_ROWS = select(blobs.c.sha256, blobs.c.data).where(
+    blobs.c.sha256.in_(bindparam("names", type_=Text, expanding=True)), blobs.c.data.is_not(None)
 )
 
 
@@ -100,42 +103,48 @@ class Intake:
                 raise
             self.storage.put(blob.sha256, path)
         with self._database.write() as tx:
-            self.record(tx, caller.name, [blob])
+            self.record(tx, caller.name, blob)
 
-    def stage(
-        self, token: str, inline: Iterable[pb.InlineBlob], named: Sequence[pb.Blob]
-    ) -> list[pb.Blob]:
-        """Stores the inline blobs that are wanted, and returns them for `record`."""
-        offered = {blob_of(blob.data).sha256: blob.data for blob in inline}
-        sizes = {name: len(data) for name, data in offered.items()}
-        candidates = [blob for blob in named if sizes.get(blob.sha256) == blob.size_bytes]
-        if not candidates:
-            return []
+    def record(self, tx: Transaction, token: str, stored: pb.Blob) -> None:
+        # Collection deletes bytes only inside a transaction, so this answer holds.
+        if not self.storage.has(stored.sha256):
+            raise Refused(StatusCode.UNAVAILABLE, "the blob was collected: send it again")
+        tx.execute(_RECORD, _row(tx, stored, None))
+        access.grant(tx, token, [stored])
+
+    def admit(
+        self, tx: Transaction, token: str, inline: Iterable[pb.InlineBlob], named: Sequence[pb.Blob]
+    ) -> list[pb.MissingBlob]:
+        """Keeps the blobs that came with a request, and returns those that it still lacks.
+
+        They go in their rows, so that the request's one commit makes them durable too.
+        """
+        small = (blob.data for blob in inline if len(blob.data) <= INLINE_BLOB_BYTES)
+        offered = {(blob_of(data).sha256, len(data)): data for data in small}
+        lacking = access.lacking(tx, token, named)
+        new = [blob for blob in lacking if (blob.sha256, blob.size_bytes) in offered]
+        if new:
+            tx.execute(_RECORD, [_row(tx, b, offered[b.sha256, b.size_bytes]) for b in new])
+            access.grant(tx, token, new)
+        return self.missing(tx, token, lacking) if len(new) < len(lacking) else []
+
+    def chunks(self, sha256: str, offset_bytes: int = 0) -> Iterator[bytes]:
+        """Raises `FileNotFoundError` if the blob is not there."""
+        if found := self._in_rows([sha256]):
+            return iter([found[sha256][offset_bytes:]])
+        return self.storage.chunks(sha256, offset_bytes)
+
+    def _in_rows(self, names: Sequence[str]) -> dict[str, bytes]:
+        if not names:
+            return {}
         with self._database.read() as tx:
-            new = access.lacking(tx, token, candidates)
-        for blob in new:
-            path = self.partial_dir / secrets.token_hex(16)
-            try:
-                path.write_bytes(offered[blob.sha256])
-                self.storage.put(blob.sha256, path)
-            finally:
-                path.unlink(missing_ok=True)
-        return new
-
-    def record(self, tx: Transaction, token: str, stored: Sequence[pb.Blob]) -> None:
-        for blob in stored:
-            # Collection deletes bytes only inside a transaction, so this answer holds.
-            if not self.storage.has(blob.sha256):
-                raise Refused(StatusCode.UNAVAILABLE, "the blob was collected: send it again")
-            row = {"sha256": blob.sha256, "size_bytes": blob.size_bytes, "stored_s": tx.now_s}
-            tx.execute(_RECORD, row)
-        access.grant(tx, token, stored)
+            return {row.sha256: row.data for row in tx.execute(_IN_ROWS, {"names": names})}
 
     def verify(self, sha256: str) -> bool:
         """Forgets a blob whose bytes are lost or damaged, so that its next user uploads it."""
         digest = hashlib.sha256()
         with contextlib.suppress(FileNotFoundError):
-            for chunk in self.storage.chunks(sha256):
+            for chunk in self.chunks(sha256):
                 digest.update(chunk)
             if digest.hexdigest() == sha256:
                 return True
@@ -146,8 +155,18 @@ class Intake:
 
     def inline(self, named: Iterable[pb.Blob]) -> list[pb.InlineBlob]:
         """The small blobs, to send along. One that is lost shows when it is downloaded."""
-        found = []
-        for blob in worth_inlining(named):
+        names = [blob.sha256 for blob in worth_inlining(named)]
+        found = self._in_rows(names)
+        for name in set(names) - found.keys():
             with contextlib.suppress(FileNotFoundError):
-                found.append(pb.InlineBlob(data=b"".join(self.storage.chunks(blob.sha256))))
-        return found
+                found[name] = b"".join(self.storage.chunks(name))
+        return [pb.InlineBlob(data=data) for data in found.values()]
+
+
+def _row(tx: Transaction, blob: pb.Blob, data: bytes | None) -> dict[str, object]:
+    return {
+        "sha256": blob.sha256,
+        "size_bytes": blob.size_bytes,
+        "stored_s": tx.now_s,
+        "data": data,
+    }

@@ -97,12 +97,10 @@ class AgentService:
     def Report(self, request: pb.ReportRequest, context: ServicerContext) -> pb.ReportResponse:
         token, named = caller.get().name, named_blobs(request.events)
         check_report(request, named)
-        staged = self._intake.stage(token, request.blobs, named)
         with self._database.write() as tx:
             attempt = attempts.fenced(tx, token, request)
             if attempt is not None:
-                self._intake.record(tx, token, staged)
-                if missing := self._intake.missing(tx, token, named):
+                if missing := self._intake.admit(tx, token, request.blobs, named):
                     return pb.ReportResponse(missing=missing)
                 access.attach(tx, attempt.job, named)
                 access.grant(tx, attempt.owner, named)

@@ -51,7 +51,7 @@ class BlobService:
         try:
             if request.verify and not self._intake.verify(blob.sha256):
                 raise absent
-            for chunk in self._intake.storage.chunks(blob.sha256, offset_bytes):
+            for chunk in self._intake.chunks(blob.sha256, offset_bytes):
                 yield pb.DownloadResponse(data=chunk)
         except FileNotFoundError:
             self._intake.verify(blob.sha256)

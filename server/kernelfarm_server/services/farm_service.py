@@ -45,12 +45,10 @@ class FarmService:
         self._rate.spend(owner)
         check_submission(request, named)
         self._intake.check_room(0, new_work=True)
-        staged = self._intake.stage(owner, request.blobs, named)
         with self._database.write() as tx:
             if jobs.already_submitted(tx, owner, request.job, request.spec):
                 return pb.SubmitResponse()
-            self._intake.record(tx, owner, staged)
-            if missing := self._intake.missing(tx, owner, named):
+            if missing := self._intake.admit(tx, owner, request.blobs, named):
                 return pb.SubmitResponse(missing=missing)
             access.attach(tx, request.job, named)
             jobs.submit(tx, owner, request.job, request.spec)

@@ -129,6 +129,8 @@ blobs = Table(
     Column("sha256", Text, primary_key=True),
     Column("size_bytes", BigInteger, nullable=False),
     Column("stored_s", Double, nullable=False),
+    # The bytes of one that came inside a request. Any other's are in the folder or the bucket.
+    Column("data", LargeBinary),
 )
 
 # Who has shown that they hold a blob's bytes, or owns a job that made them.
