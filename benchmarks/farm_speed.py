@@ -26,6 +26,7 @@ import kernelfarm as kf
 from kernelfarm_agent.attempt import Workshop
 from kernelfarm_agent.backend import Backend
 from kernelfarm_agent.blob_cache import BlobCache
+from kernelfarm_agent.cells import Cells
 from kernelfarm_agent.uplink import Uplink
 from kernelfarm_agent.worker import Worker
 from kernelfarm_protos import pb
@@ -94,7 +95,7 @@ class Queue(Deployment):
         for number in range(max(1, device_count // 10)):
             blobs = BlobCache(folder / f"blobs{number}")
             uplink = Uplink(Endpoint(self.address, self.tokens["agent"]), blobs)
-            worker = Worker(f"rack{number}", Workshop(uplink, blobs, folder, None))
+            worker = Worker(f"rack{number}", Workshop(uplink, Cells(folder, None)))
             worker.backends = [self._devices]
             threading.Thread(target=worker.run, daemon=True).start()
             worker.registered.wait()

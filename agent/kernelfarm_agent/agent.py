@@ -17,6 +17,7 @@ from kernelfarm_agent import arm, ascend
 from kernelfarm_agent.attempt import Workshop
 from kernelfarm_agent.backend import Cancelled, Context
 from kernelfarm_agent.blob_cache import BlobCache
+from kernelfarm_agent.cells import Cells
 from kernelfarm_agent.launcher import Command, Launcher
 from kernelfarm_agent.sandbox import Sandbox
 from kernelfarm_agent.toolchain.cache import BuildCache
@@ -92,11 +93,9 @@ class Agent:
         sandbox: Sandbox | None = None,
     ) -> None:
         cache_dir, work_dir = cache_dir.resolve(), work_dir.resolve()
-        blobs = BlobCache(work_dir / "blobs")
-        (work_dir / "jobs").mkdir(exist_ok=True)
-        self.worker = Worker(
-            name, Workshop(Uplink(endpoint, blobs), blobs, work_dir / "jobs", sandbox)
-        )
+        self._cells = Cells(work_dir / "jobs", sandbox)
+        uplink = Uplink(endpoint, BlobCache(work_dir / "blobs"))
+        self.worker = Worker(name, Workshop(uplink, self._cells))
         self._context = Context(
             cache_dir=cache_dir,
             builds=BuildCache(cache_dir / "builds"),
@@ -127,5 +126,6 @@ class Agent:
         self._context.launcher.cancelled.set()
         self.worker.stop(hand_back_s)
         self._thread.join()
+        self._cells.close()
         for backend in self.worker.backends:
             backend.close()

@@ -1,21 +1,16 @@
 """Running one attempt, from fetching its blobs to reporting its end."""
 
-import contextlib
 import errno
-import tempfile
 import threading
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import grpc
 import structlog
 
 from kernelfarm_agent.backend import Backend, Cancelled, JobError, Task
-from kernelfarm_agent.blob_cache import BlobCache
-from kernelfarm_agent.launcher import Launcher
+from kernelfarm_agent.cells import Cell, Cells
 from kernelfarm_agent.reporter import Reporter
-from kernelfarm_agent.sandbox import Sandbox
 from kernelfarm_agent.uplink import Uplink
 from kernelfarm_agent.verdict import Verdict, failed
 from kernelfarm_protos import enums, pb
@@ -34,9 +29,7 @@ class Workshop:
     """What every attempt on one agent shares."""
 
     uplink: Uplink
-    blobs: BlobCache
-    jobs_dir: Path
-    sandbox: Sandbox | None
+    cells: Cells
 
 
 @dataclass
@@ -50,6 +43,7 @@ class Attempt:
     """Ends the run."""
     withdrawn: threading.Event = field(default_factory=threading.Event)
     """Ends the reporting."""
+    _cell: Cell | None = None
 
     def withdraw(self) -> None:
         self.withdrawn.set()
@@ -60,34 +54,40 @@ class Attempt:
         structlog.contextvars.bind_contextvars(
             job=id.job, attempt=id.number, device=self.assignment.device
         )
-        reporter = Reporter(self.workshop.uplink, id, self.withdrawn, self.stopped)
-        with self.workshop.blobs.holding(), contextlib.ExitStack() as cleanup:
-            try:
-                with self.device_lock:
-                    finished = self._execute(reporter, cleanup)
-            except JobError as error:
-                finished = failed(error.error)
-            except Exception as error:
-                finished = failed(self._lost(error).error)
-            if self.withdrawn.is_set():
-                log.info("attempt abandoned")
-                reporter.close(None)
-            else:
-                reporter.close(finished)
-                log.info("attempt ended", state=enums.state_word(finished.state))
+        reporter = Reporter(self._report, id, self.withdrawn, self.stopped)
+        try:
+            with self.device_lock:
+                finished = self._execute(reporter)
+        except JobError as error:
+            finished = failed(error.error)
+        except Exception as error:
+            finished = failed(self._lost(error).error)
+        self.workshop.cells.prepare()
+        if self.withdrawn.is_set():
+            log.info("attempt abandoned")
+            reporter.close(None)
+        else:
+            reporter.close(finished)
+            log.info("attempt ended", state=enums.state_word(finished.state))
+        # After the last report, so that removing its files does not delay the result.
+        if self._cell:
+            self._cell.close()
 
-    def _execute(self, reporter: Reporter, cleanup: contextlib.ExitStack) -> pb.Finished:
-        workshop = self.workshop
+    def _report(self, request: pb.ReportRequest) -> None:
+        self.workshop.uplink.report(request, self._view, self.withdrawn)
+
+    def _view(self, blob: pb.Blob) -> memoryview:
+        assert self._cell, "only a run makes blobs"
+        return self._cell.blobs.view(blob)
+
+    def _execute(self, reporter: Reporter) -> pb.Finished:
         if self.stopped.is_set():
             raise Cancelled
         if self.backend is None:
             raise JobError(pb.ERROR_KIND_INFRASTRUCTURE, "the device is gone")
-        workshop.uplink.fetch(self.assignment, self.stopped)
-        # The folder goes after the last report, so that removing it does not delay the result.
-        private = tempfile.TemporaryDirectory(dir=workshop.jobs_dir, ignore_cleanup_errors=True)
-        folder = Path(cleanup.enter_context(private))
-        launcher = Launcher(workshop.sandbox, folder, self.stopped)
-        task = Task(self.assignment.spec, folder, launcher, workshop.blobs)
+        cell = self._cell = self.workshop.cells.claim()
+        self.workshop.uplink.fetch(self.assignment, cell.blobs, self.stopped)
+        task = Task(self.assignment.spec, cell.folder, cell.launcher(self.stopped), cell.blobs)
         verdict = Verdict(task)
         events = self.backend.run(self.assignment.device, task)
         try:

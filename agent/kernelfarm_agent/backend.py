@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelfarm_agent.blob_cache import BlobCache
 from kernelfarm_agent.errors import Cancelled, JobError
+from kernelfarm_agent.job_blobs import JobBlobs
 from kernelfarm_agent.launcher import Launcher
 from kernelfarm_agent.toolchain.cache import BuildCache
 from kernelfarm_protos import pb
@@ -40,7 +40,7 @@ class Task:
     """Private and empty at first; removed afterwards."""
     launcher: Launcher
     """Its children may write to `folder`, and end when the attempt is cancelled."""
-    blobs: BlobCache
+    blobs: JobBlobs
 
     def path(self, blob: pb.Blob) -> Path:
         """The blob as a file. Never change it; list it as `readable` for a child that needs it."""
@@ -59,10 +59,6 @@ class Task:
                 ) from None
             shutil.copyfile(self.path(file.blob), target)
             target.chmod(0o755 if file.executable else 0o644)
-
-    def store(self, content: Path | bytes) -> pb.Blob:
-        """Makes a blob for an event to name."""
-        return self.blobs.add(content)
 
 
 class Backend(ABC):

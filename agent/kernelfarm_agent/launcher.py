@@ -15,7 +15,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelfarm_agent.errors import Cancelled, JobError
+from kernelfarm_agent.processes import kill_group, spawn
 from kernelfarm_agent.sandbox import Sandbox, remove_traps
+from kernelfarm_agent.standby import Standby
 from kernelfarm_protos import pb
 
 _CHECK_EVERY_S = 0.1
@@ -94,6 +96,9 @@ class Launcher:
     folder: Path | None = None
     """The job's own folder."""
     cancelled: threading.Event = field(default_factory=threading.Event)
+    shelf: Path | None = None
+    """A folder of the job's that its commands can read and not write."""
+    standby: Standby | None = None
 
     def run(self, command: Command, keep_bytes: int = 16 << 20) -> Completed:
         """Runs a command to its end, keeping the start of what it prints."""
@@ -116,35 +121,44 @@ class Launcher:
         sandbox = None if command.trusted else self.sandbox
         writable = [*([self.folder] if self.folder else []), *command.writable]
         with contextlib.ExitStack() as stack:
-            argv = _with_environment([str(word) for word in command.argv], command.env)
-            reader, writer = os.pipe()
-            report = stack.enter_context(open(reader, "rb", buffering=0))
-            with open(writer, "wb"):
-                witnessed = sandbox is not None and not command.reports_signals
-                if witnessed:
-                    argv = [sys.executable, "-ISc", _WITNESS, str(writer), *argv]
-                if sandbox:
-                    stack.callback(remove_traps, writable)
-                    argv[:0] = sandbox.prefix(command.cwd, command.readable, writable)
-                elif setpriv := shutil.which("setpriv"):
-                    argv[:0] = [setpriv, "--pdeathsig", "KILL", "--"]
-                process = subprocess.Popen(
-                    argv,
-                    cwd=command.cwd,
-                    env=_environment(confined=sandbox is not None),
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    pass_fds=[writer] if witnessed else [],
-                    start_new_session=True,
-                )
+            if sandbox:
+                stack.callback(remove_traps, writable)
+            process, report = None, None
+            plain = command.reports_signals and not command.readable and not command.writable
+            if sandbox and self.standby and plain:
+                process = self.standby.start(command.argv, command.cwd, command.env)
+            if process is None:
+                process, report = self._start(command, sandbox, writable, stack)
             stack.enter_context(process)
-            stack.callback(_kill_group, process)
+            stack.callback(kill_group, process)
             if not (yield from self._relay(process, command, call, sandbox, writable)):
                 return Exit(None, signal.SIGKILL, timed_out=True)
-            witness = report.read(8) if witnessed else b""
+            witness = b"" if report is None else os.read(report, 8)
             code = int(witness) if witness.removeprefix(b"-").isdigit() else process.returncode
             return Exit(code) if code >= 0 else Exit(None, -code % signal.NSIG)
+
+    def _start(
+        self,
+        command: Command,
+        sandbox: Sandbox | None,
+        writable: Sequence[Path],
+        stack: contextlib.ExitStack,
+    ) -> tuple[subprocess.Popen[bytes], int | None]:
+        """Also returns the pipe from its witness, if it has one."""
+        argv = _with_environment([str(word) for word in command.argv], command.env)
+        if sandbox is None:
+            if setpriv := shutil.which("setpriv"):
+                argv[:0] = [setpriv, "--pdeathsig", "KILL", "--"]
+            return spawn(argv, command.cwd, confined=False), None
+        readable = [*([self.shelf] if self.shelf else []), *command.readable]
+        prefix = sandbox.prefix(command.cwd, readable, writable)
+        if command.reports_signals:
+            return spawn([*prefix, *argv], command.cwd, confined=True), None
+        reader, writer = os.pipe()
+        stack.callback(os.close, reader)
+        with open(writer, "wb"):
+            argv = [*prefix, sys.executable, "-ISc", _WITNESS, str(writer), *argv]
+            return spawn(argv, command.cwd, confined=True, pass_fds=[writer]), reader
 
     def _relay(
         self,
@@ -164,7 +178,7 @@ class Launcher:
             while True:
                 ended = process.poll() is not None
                 if ended:
-                    _kill_group(process)  # what it left running may hold the pipes open
+                    kill_group(process)  # what it left running may hold the pipes open
                 now_s = time.monotonic()
                 wait_s = 0 if ended else max(0, min(deadline_s, next_check_s) - now_s)
                 ready = pipes.select(wait_s) if pipes.get_map() else []
@@ -198,24 +212,9 @@ class Launcher:
                     next_check_s = time.monotonic() + _CHECK_EVERY_S
 
 
-def _kill_group(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-
-
 def _with_environment(argv: list[str], env: Mapping[str, str]) -> list[str]:
     """Sets the variables last: under LD_LIBRARY_PATH, bwrap itself would load a job's files."""
     if not env:
         return argv
     exports = shlex.join(f"{name}={value}" for name, value in env.items())
     return ["/bin/sh", "-c", f'export {exports}; exec "$@"', "sh", *argv]
-
-
-def _environment(confined: bool) -> dict[str, str]:
-    # This Python comes first, so that a job's `python3 gen_data.py` finds NumPy.
-    python_dir = str(Path(sys.executable).parent)
-    if confined:
-        path = f"{python_dir}:/usr/local/bin:/usr/bin:/bin"
-        return {"PATH": path, "HOME": "/tmp", "LANG": "C.UTF-8"}
-    inherited = {k: v for k, v in os.environ.items() if k != "KERNELFARM_TOKEN"}
-    return inherited | {"PATH": os.pathsep.join([python_dir, *os.get_exec_path()])}

@@ -58,7 +58,7 @@ def fetch(task: Task, names: Iterable[str], folder: Path, required: bool = True)
     return [
         pb.File(
             path=os.fsencode(path.relative_to(folder)).decode(errors="replace"),
-            blob=task.store(path),
+            blob=task.blobs.add_file(path),
             executable=os.access(path, os.X_OK),
         )
         for path in sorted(files)

@@ -3,10 +3,10 @@
 import contextvars
 import threading
 import time
+from collections.abc import Callable
 
 import grpc
 
-from kernelfarm_agent.uplink import Uplink
 from kernelfarm_agent.verdict import failed
 from kernelfarm_protos import pb
 from kernelfarm_protos.logs import get_logger
@@ -25,14 +25,14 @@ class Reporter:
 
     def __init__(
         self,
-        uplink: Uplink,
+        send: Callable[[pb.ReportRequest], None],
         attempt: pb.AttemptId,
         cancelled: threading.Event,
         refused: threading.Event,
     ) -> None:
         """It stops trying once `cancelled` is set, and sets `refused` if it cannot report."""
         self._refused = refused
-        self._uplink = uplink
+        self._send = send
         self._attempt = attempt
         self._cancelled = cancelled
         self._condition = threading.Condition()
@@ -87,7 +87,7 @@ class Reporter:
         sequence = 0
         try:
             while request := self._next_request(sequence):
-                self._uplink.report(request, self._cancelled)
+                self._send(request)
                 sequence += len(request.events)
                 if request.HasField("finished"):
                     return
@@ -110,7 +110,7 @@ class Reporter:
             ending = failed(pb.Error(kind=pb.ERROR_KIND_INFRASTRUCTURE, message=message))
             request = pb.ReportRequest(attempt=self._attempt, sequence=sequence, finished=ending)
             try:
-                self._uplink.report(request, self._cancelled)
+                self._send(request)
                 return
             except Exception as again:
                 error = again

@@ -1,11 +1,11 @@
 """An agent's channel to its coordinator."""
 
-import mmap
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from kernelfarm_agent.blob_cache import BlobCache
+from kernelfarm_agent.job_blobs import JobBlobs
 from kernelfarm_protos import pb
 from kernelfarm_protos.blobs import named_blobs, worth_inlining
 from kernelfarm_protos.channel import Endpoint, Retrier
@@ -16,13 +16,13 @@ from kernelfarm_protos.v1.agent_service_pb2_grpc import AgentServiceStub
 class Uplink:
     """Transfers wait for an absent coordinator for as long as their attempt is wanted."""
 
-    def __init__(self, endpoint: Endpoint, blobs: BlobCache) -> None:
+    def __init__(self, endpoint: Endpoint, cache: BlobCache) -> None:
         self.session = secrets.token_hex(16)
         self._channel = endpoint.open()
         self._metadata = endpoint.metadata
         self._stub = AgentServiceStub(self._channel)
         self._transfer = Transfer(self._channel, endpoint)
-        self._blobs = blobs
+        self._cache = cache
 
     def close(self) -> None:
         self._channel.close()
@@ -30,29 +30,29 @@ class Uplink:
     def work(self, states: Iterator[pb.WorkRequest]) -> Iterator[pb.WorkResponse]:
         return self._stub.Work(states, metadata=self._metadata)
 
-    def fetch(self, assignment: pb.Assignment, cancelled: threading.Event) -> None:
-        """Brings every blob that the job names into the cache."""
+    def fetch(self, assignment: pb.Assignment, blobs: JobBlobs, cancelled: threading.Event) -> None:
+        """Brings every blob that the job names."""
         retrier = Retrier(float("inf"), cancelled)
         for inline in assignment.blobs:
-            self._blobs.add(inline.data)
+            blobs.add(inline.data)
         for blob in named_blobs([assignment.spec]):
-            if not self._blobs.has(blob):
-                self._blobs.receive(blob, self._transfer.download(blob, retrier))
+            if not blobs.has(blob) and not self._cache.lend(blob, blobs.place_of(blob)):
+                blobs.receive(blob, self._transfer.download(blob, retrier))
+                self._cache.keep(blob, blobs.place_of(blob))
 
-    def report(self, request: pb.ReportRequest, cancelled: threading.Event) -> None:
+    def report(
+        self,
+        request: pb.ReportRequest,
+        view: Callable[[pb.Blob], memoryview],
+        cancelled: threading.Event,
+    ) -> None:
         """Returns once the events and the blobs that they name are durable."""
         retrier = Retrier(float("inf"), cancelled)
         request.session = self.session
         for blob in worth_inlining(named_blobs(request.events)):
-            request.blobs.add(data=self._blobs.path(blob).read_bytes())
+            request.blobs.add(data=bytes(view(blob)))
         while missing := retrier.call(
             lambda: self._stub.Report(request, metadata=self._metadata).missing
         ):
             for wanted in missing:
-                self._transfer.upload(wanted, self._view(wanted.blob), retrier)
-
-    def _view(self, blob: pb.Blob) -> memoryview:
-        if not blob.size_bytes:
-            return memoryview(b"")
-        with self._blobs.path(blob).open("rb") as file:
-            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+                self._transfer.upload(wanted, view(wanted.blob), retrier)

@@ -1,4 +1,4 @@
-"""The build cache and the blob cache."""
+"""The build cache and the blobs of an agent and of a job."""
 
 import os
 import threading
@@ -8,6 +8,7 @@ import pytest
 
 from kernelfarm_agent.blob_cache import BlobCache
 from kernelfarm_agent.errors import Cancelled
+from kernelfarm_agent.job_blobs import JobBlobs
 from kernelfarm_agent.toolchain.cache import BuildCache, key_of
 
 
@@ -59,14 +60,31 @@ def test_the_least_recently_used_builds_go_first(tmp_path):
     assert [key for key in "abc" if cache.find(key)] == ["a", "c"]
 
 
-def test_a_running_jobs_blobs_outlast_the_limit(tmp_path):
-    cache = BlobCache(tmp_path, limit_bytes=10)
+@pytest.fixture
+def blobs(tmp_path):
+    (tmp_path / "blobs").mkdir()
+    return JobBlobs(tmp_path / "blobs")
 
-    def other_job():
-        with cache.holding():
-            return cache.add(b"y" * 8)
 
-    with cache.holding(), ThreadPoolExecutor() as pool:
-        held = cache.add(b"x" * 8)
-        other = pool.submit(other_job).result()
-        assert cache.path(held).exists() and not cache.path(other).exists()
+def test_a_running_jobs_blobs_outlast_the_limit(tmp_path, blobs):
+    cache = BlobCache(tmp_path / "cache", limit_bytes=20)
+    first, second, third = (blobs.add(letter * 8) for letter in (b"x", b"y", b"z"))
+    for blob in (first, second):
+        cache.keep(blob, blobs.path(blob))
+    assert cache.lend(first, tmp_path / "lent")
+    cache.keep(third, blobs.path(third))
+    assert not cache.lend(second, tmp_path / "gone") and cache.lend(first, tmp_path / "again")
+    assert blobs.path(second).read_bytes() == b"y" * 8
+
+
+@pytest.mark.parametrize("size_bytes", [0, 5, 100_000])
+@pytest.mark.parametrize("alias", [None, os.link, os.symlink])
+def test_a_later_write_cannot_change_an_output(tmp_path, blobs, size_bytes, alias):
+    output, other = tmp_path / "output", tmp_path / "other"
+    (other if alias else output).write_bytes(bytes(size_bytes))
+    if alias:
+        alias(other, output)
+    blob = blobs.add_file(output, move=True)
+    for path in (output, other):
+        path.write_bytes(b"changed")
+    assert blobs.view(blob) == blobs.path(blob).read_bytes() == bytes(size_bytes)

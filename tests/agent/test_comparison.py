@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from kernelfarm_agent import comparison
-from kernelfarm_agent.blob_cache import BlobCache
 from kernelfarm_agent.errors import JobError
+from kernelfarm_agent.job_blobs import JobBlobs
 from kernelfarm_protos import pb, tensors
 
 
 @pytest.fixture
 def verdict(tmp_path):
-    blobs = BlobCache(tmp_path)
+    blobs = JobBlobs(tmp_path)
 
     def tensor(array):
         return tensors.describe(array.dtype, array.shape, blobs.add(array.tobytes()))

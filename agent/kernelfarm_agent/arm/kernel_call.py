@@ -68,7 +68,7 @@ class KernelCall(Call):
                 return f"b{shared}"
             size_bytes, item_bytes = argument.scratch.size_bytes, 1
         elif kind == "structure":
-            source = self.job.task.path(self.job.task.store(argument.structure.data))
+            source = self.job.task.path(self.job.task.blobs.add(argument.structure.data))
             size_bytes, item_bytes = len(argument.structure.data), 1
         else:
             tensor: pb.Tensor = getattr(argument, kind)
@@ -126,9 +126,12 @@ class KernelCall(Call):
                 pb.SEVERITY_ERROR,
             )
         self._check(report)
-        self._collect(transport, report)
+        wanted = not self.options.discard_outputs or bool(self.spec.expect.outputs)
+        if wanted:
+            transport.get(self.folder, [f"output-{index}" for index in self._returned])
         if not self.spec.expect.outputs:
             yield from self._unwritten()
+        self._collect(report, wanted)
         if counter.apart:
             yield from self._count_apart(transport, counter)
         self.instructions = counter.by_function
@@ -171,20 +174,17 @@ class KernelCall(Call):
         self._check(report)
         return report
 
-    def _collect(self, transport: Transport, report: Report) -> None:
+    def _collect(self, report: Report, wanted: bool) -> None:
         bits = struct.pack("<Q", (report.last("returned") or {"bits": 0})["bits"])
         self.outputs = arguments.returned(self.built.signatures["kernel"], bits)
-        unwanted = self.options.discard_outputs and not self.spec.expect.outputs
-        if not unwanted:
-            transport.get(self.folder, [f"output-{index}" for index in self._returned])
         for index, tensor in self._returned.items():
             output = self.outputs.tensors.add(dtype=tensor.dtype, shape=tensor.shape)
             if tensor.HasField("layout"):
                 output.layout.CopyFrom(tensor.layout)
-            if unwanted:
+            if not wanted:
                 continue
             path = self.folder / f"output-{index}"
             if not path.is_file() or path.stat().st_size != self.buffers[index].size_bytes:
                 message = f"{self.buffers[index].label} came back incomplete"
                 raise JobError(pb.ERROR_KIND_INFRASTRUCTURE, message)
-            output.data.CopyFrom(self.job.task.store(path))
+            output.data.CopyFrom(self.job.task.blobs.add_file(path, move=True))

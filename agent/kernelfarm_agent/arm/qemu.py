@@ -50,10 +50,7 @@ class Qemu(Device):
 
     @contextlib.contextmanager
     def lease(self, task: Task) -> Iterator[Transport]:
-        transport = LocalTransport(task)
-        for program in self._programs.values():
-            transport.put(Path(program))
-        yield transport
+        yield LocalTransport(task, [Path(program) for program in self._programs.values()])
 
     def status(self) -> pb.DeviceStatus:
         raise JobError(pb.ERROR_KIND_INVALID, "qemu has no cores or sensors to read")

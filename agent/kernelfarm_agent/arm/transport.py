@@ -47,13 +47,23 @@ class Transport(ABC):
 class LocalTransport(Transport):
     """A process on the agent's own machine."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, emulators: Sequence[Path] = ()) -> None:
         self._task = task
-        self._readable: list[Path] = []
+        self._readable = list(emulators)
+        self._places: dict[Path, Path] = {}
 
     def put(self, file: Path) -> str:
-        self._readable.append(file)
-        return str(file)
+        """On the shelf it needs no mount of its own, so the sandbox on standby can run it."""
+        shelf = self._task.launcher.shelf
+        assert shelf
+        if file not in self._places:
+            place = shelf / f"{len(self._places)}-{file.name}"
+            try:
+                place.hardlink_to(file)
+            except OSError:  # the build cache is on another file system
+                self._readable.append(place := file)
+            self._places[file] = place
+        return str(self._places[file])
 
     def put_folder(self, folder: Path) -> None:
         pass

@@ -46,7 +46,7 @@ class KernelArguments:
             if not path.is_file() or path.stat().st_size != tensors.size_bytes(tensor):
                 raise JobError(pb.ERROR_KIND_CRASH, "the kernel damaged the file of an output")
             outputs.tensors.append(tensor)
-            outputs.tensors[-1].data.CopyFrom(self._task.store(path))
+            outputs.tensors[-1].data.CopyFrom(self._task.blobs.add_file(path, move=True))
         return outputs
 
     def _place(self, bound: Bound) -> tuple[str, str | Path]:

@@ -156,7 +156,7 @@ class Simulation:
             Path(kept).mkdir(parents=True, exist_ok=True)
             shutil.copy(path, kept, follow_symlinks=False)
         timed = timer.launch(trace)
-        timed.launch.timeline.CopyFrom(self._task.store(timed.timeline))
+        timed.launch.timeline.CopyFrom(self._task.blobs.add(timed.timeline))
         self._durations_us.append(timed.launch.duration_us)
         for finding in [*timed.findings, *advise(timed.run, self._task.spec.options.ignore)]:
             key = (finding.kind, finding.file, finding.line)

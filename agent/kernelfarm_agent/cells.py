@@ -1,0 +1,67 @@
+"""Each attempt's own folders, made ready while the agent waits for it."""
+
+import contextlib
+import tempfile
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from kernelfarm_agent.job_blobs import JobBlobs
+from kernelfarm_agent.launcher import Launcher
+from kernelfarm_agent.sandbox import Sandbox
+from kernelfarm_agent.standby import Standby
+
+
+class Cell:
+    def __init__(self, parent: Path, sandbox: Sandbox | None, ahead: bool) -> None:
+        self._root = tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True)
+        self.folder, self._shelf, blobs = (Path(self._root.name, n) for n in ("job", "in", "blobs"))
+        for folder in (self.folder, self._shelf, blobs):
+            folder.mkdir()
+        self.blobs = JobBlobs(blobs)
+        self._sandbox = sandbox
+        self._standby = Standby(sandbox, self.folder, self._shelf) if sandbox and ahead else None
+
+    def launcher(self, cancelled: threading.Event) -> Launcher:
+        return Launcher(self._sandbox, self.folder, cancelled, self._shelf, self._standby)
+
+    def close(self) -> None:
+        if self._standby:
+            self._standby.close()
+        self._root.cleanup()
+
+
+class Cells:
+    """Keeps one cell spare: setting up a sandbox takes longer than all else in a short job."""
+
+    def __init__(self, parent: Path, sandbox: Sandbox | None) -> None:
+        parent.mkdir(exist_ok=True)
+        self._parent = parent
+        self._sandbox = sandbox
+        self._lock = threading.Lock()
+        self._spare: Future[Cell] | None = None
+        self._closed = False
+        # A sandbox dies with the thread that started it, so this one outlives the attempts.
+        self._maker = ThreadPoolExecutor(1, "cells")
+
+    def claim(self) -> Cell:
+        """A cell that has served no job. The caller closes it."""
+        with self._lock:
+            spare, self._spare = self._spare, None
+        with contextlib.suppress(OSError):  # the disk may have been full then, and not now
+            if spare:
+                return spare.result()
+        return Cell(self._parent, self._sandbox, ahead=False)
+
+    def prepare(self) -> None:
+        """Call it after a run, whose timings it would otherwise disturb."""
+        with self._lock:
+            if self._spare is None and not self._closed:
+                self._spare = self._maker.submit(Cell, self._parent, self._sandbox, ahead=True)
+
+    def close(self) -> None:
+        with self._lock:
+            spare, self._spare, self._closed = self._spare, None, True
+        if spare and not spare.exception():
+            spare.result().close()
+        self._maker.shutdown()
