@@ -72,6 +72,9 @@ class Stream:
         while len(data) < size_bytes:
             for _ in self._patiently():
                 with contextlib.suppress(TimeoutError), _translated():
+                    # The server holds its next small write until the last is acknowledged, which
+                    # Linux would put off for 40 ms. The option does not stay set.
+                    self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
                     if not (piece := self._socket.recv(min(size_bytes - len(data), 1 << 20))):
                         raise AdbFailure("the connection was closed")
                     data += piece
