@@ -21,8 +21,8 @@ def cells(tmp_path):
 
 def waiting_shells(cell):
     def shells():
-        children = psutil.Process().children(recursive=True)
-        return [p for p in children if p.name() == "sh" and p.cwd() == str(cell.folder)]
+        wanted = {"name": "sh", "cwd": str(cell.folder)}
+        return [p for p in psutil.process_iter(list(wanted)) if p.info == wanted]
 
     return until(shells, "the sandbox to be set up")
 
