@@ -5,15 +5,22 @@
 namespace kfsim {
 
 static std::vector<Origin>& origins() {
-  static auto* all = new std::vector<Origin>(1);
+  static auto* all = new std::vector<Origin>(kLastMildTag + 1);
   return *all;
 }
 
 uint8_t tag_of(const Origin& origin) {
   auto& all = origins();
-  const auto known = std::find(all.begin() + 1, all.end(), origin);
+  const auto known = std::find(
+      all.begin() + (origin.cause == Origin::kSkipped ? 1 : kLastMildTag + 1), all.end(), origin);
   if (known != all.end()) return known - all.begin();
-  // Past 254 origins, bytes are named at the place where they become a result.
+  if (origin.cause == Origin::kSkipped) {
+    static uint8_t used = 0;
+    if (used == kLastMildTag) return 0;
+    all[++used] = origin;
+    return used;
+  }
+  // Past the last tag, bytes are named at the place where they become a result.
   if (all.size() == kNeverWritten) return kNeverWritten;
   all.push_back(origin);
   return all.size() - 1;
@@ -46,7 +53,7 @@ uint8_t undefined_in(uint32_t offset, uint32_t size_bytes) {
   }
   const uint8_t* end = shadow + offset + size_bytes;
   const uint8_t* first = std::find_if<const uint8_t*>(shadow + offset, end, std::identity());
-  return first == end ? 0 : *first;
+  return first == end ? 0 : is_grave(*first) ? *first : *std::max_element(first, end);
 }
 
 void report_tag(uint8_t tag, uint32_t block, const std::string& fate, bool mild) {

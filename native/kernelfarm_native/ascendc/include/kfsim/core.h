@@ -103,6 +103,9 @@ extern bool auto_sync_enabled;
 // Undefined bytes. Work that reads some and writes a result gives that result's bytes the tag
 // `derived_tag(tag_read, site)`, so a finding can name the first use once they reach an output.
 constexpr uint8_t kNeverWritten = 0xFF;
+// The lowest tags lead only to a warning. Where tags meet, they give way to any other.
+constexpr uint8_t kLastMildTag = 15;
+constexpr bool is_grave(uint8_t tag) { return tag > kLastMildTag; }
 uint8_t derived_tag(uint8_t tag_read, Site site);
 // The tag of the first undefined byte in the range, or 0. Call it before trusting a non-zero shadow
 // byte: it also notices, and clears in the shadow, bytes written through plain pointers.

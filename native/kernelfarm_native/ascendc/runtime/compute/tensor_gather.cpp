@@ -23,10 +23,11 @@ class Offsets {
       lowest = std::min<uint64_t>(lowest, offsets_[i]);
       end = std::max(end, uint64_t{offsets_[i]} + size_bytes);
       bits |= base_bytes + offsets_[i];
-      if (call.tainted && !tag) tag = first_tag(call.shadow(view.offset + 4 * i), 4);
+      if (call.tainted && !is_grave(tag))
+        tag = std::max(tag, first_tag(call.shadow(view.offset + 4 * i), 4));
     });
-    if (tag) {
-      report_undefined(tag, call.site, "an offset");
+    if (tag) report_undefined(tag, call.site, "an offset");
+    if (is_grave(tag)) {
       call.in_bounds = false;
     } else if (end) {
       if (bits % size_bytes)
@@ -181,7 +182,7 @@ uint64_t gather_masked(const UbView& out, const UbView& in, Number number, uint8
   for (uint32_t row = 0; row < rows && chosen.size() <= kUbBytes; ++row) {
     for (uint32_t i = 0; i < length; ++i) {
       const uint32_t at = bits.offset + row * bits_stride + i / 8;
-      if (call.tainted && !doubt) doubt = *call.shadow(at);
+      if (call.tainted && !is_grave(doubt)) doubt = std::max(doubt, *call.shadow(at));
       if ((pattern ? kPatterns[pattern] : core().ub[at]) >> i % 8 & 1)
         chosen.push_back(layout.address(row, i * width));
     }

@@ -101,8 +101,8 @@ void sum_by_folding(Reducer& call, Reduced& sum) {
         for (uint32_t lane = 0; lane < call.repeats.lanes; ++lane) {
           const bool used = lane < count && active[lane];
           as<T>(buffer)[lane] = used ? as<T>(core().ub + address)[lane] : T(0);
-          if (used && call.tainted && !tag)
-            tag = first_tag(call.shadow(address + lane * sizeof(T)), sizeof(T));
+          if (used && call.tainted && !is_grave(tag))
+            tag = std::max(tag, first_tag(call.shadow(address + lane * sizeof(T)), sizeof(T)));
         }
         lane_kernel<ops::Add, T, T, T>(total, total, buffer, nullptr, {});
       }

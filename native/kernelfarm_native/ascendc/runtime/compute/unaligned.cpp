@@ -61,7 +61,7 @@ void each_indexed(Instruction& instruction, const void* base, Lanes index, uint3
     if (!mask.bytes[lane * stride]) continue;
     if (index.reg->tainted && indexes.tag(lane, width)) {
       report_undefined(indexes.tag(lane, width), site, "an index");
-      continue;
+      if (is_grave(indexes.tag(lane, width))) continue;
     }
     const uint64_t skip = std::min<uint64_t>(indexes.word(lane, width), kUbBytes) * unit;
     const void* const address = plus_bytes(base, skip);
