@@ -68,7 +68,8 @@ def test_a_wrong_launch_by_name_is_told_at_its_line(farm, statement, words):
     assert error.message.startswith("main.cpp:14:") and words in error.message
 
 
-def test_tiling_data_comes_from_a_header_that_the_kernel_does_not_include(farm):
+@pytest.mark.parametrize("company", ["none", "a host file", "another operator"])
+def test_tiling_data_comes_from_a_header_that_the_kernel_does_not_include(farm, company):
     tiling = """\
 #include "register/tilingdata_base.h"
 namespace optiling {
@@ -86,7 +87,12 @@ extern "C" __global__ __aicore__ void pick(GM_ADDR y, GM_ADDR tiling) {
 }
 """
     data = np.array((2, (5, 6, 7)), [("which", "u4"), ("values", "i4", 3)])[()]
-    pick = kf.Kernel({"pick.cpp": kernel, "pick_tiling.h": tiling}, entry="pick")
+    others = {
+        "none": {},
+        "a host file": {"host.cpp": '#include "pick_tiling.h"\n'},
+        "another operator": {"a.h": tiling.replace("Pick", "Other").replace("which", "that")},
+    }
+    pick = kf.Kernel({"pick.cpp": kernel, "pick_tiling.h": tiling, **others[company]}, "pick")
     assert farm.run(pick(kf.out(1, np.int32), data), "ascend950").outputs[0] == 7
 
 

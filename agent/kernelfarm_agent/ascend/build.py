@@ -99,7 +99,7 @@ class _Build:
         self._root = self._folder / "source"
         self._texts: dict[str, str] = {}
         self._rewritten: dict[str, str] = {}
-        self._included: set[str] = set()
+        self._includes: dict[str, list[str]] = {}
         self._log = ""
 
     def make(self, target: Path) -> None:
@@ -132,8 +132,8 @@ class _Build:
         launched = operator_project.launched_by_name(self._texts.values())
         for name, text in self._texts.items():
             self._save(name, rewrite.rewrite(text, launched))
-            self._included.update(_INCLUDE.findall(text))
-        for header in self._included:
+            self._includes[name] = _INCLUDE.findall(text)
+        for header in set().union(*self._includes.values()):
             if (generated := operator_project.launch_header(header)) or is_vendor_header(header):
                 stand_in = self._folder / "vendor" / header
                 stand_in.parent.mkdir(parents=True, exist_ok=True)
@@ -161,8 +161,7 @@ class _Build:
             text += "[[maybe_unused]] static auto kfsim_key = kfsim::tiling_key = TILING_KEY_VAR;\n"
         if self.entry:
             text += f"#define main kfsim_unused_main_{index}\n"
-        headers = sorted(n for n in self._texts if n != unit and n.endswith(HEADER_SUFFIXES))
-        for name in [*operator_project.tiling_headers(headers, self._included, self._texts), unit]:
+        for name in [*operator_project.tiling_headers(unit, self._texts, self._includes), unit]:
             text += f'#include "{name}"\n'
         text += "#undef main\n"
         if self.entry and calls_entry:

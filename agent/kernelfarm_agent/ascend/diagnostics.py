@@ -97,7 +97,8 @@ def explain(log: str, texts: Mapping[str, str]) -> str:
             message = (
                 "GET_TILING_DATA does not know the tiling struct: name it first with "
                 "REGISTER_TILING_DEFAULT(MyTiling), use GET_TILING_DATA_WITH_STRUCT, or list the "
-                "header that has REGISTER_TILING_DATA_CLASS among the sources"
+                "header that has REGISTER_TILING_DATA_CLASS among the sources. Of several such "
+                "headers it takes the one whose operator is named like the kernel"
             )
         told.append(f"{place.file}:{place.line}: error: {_PLUMBING.sub('', message)}")
         source = texts.get(place.file, "").split("\n")[place.line - 1 : place.line]

@@ -2,11 +2,13 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from kernelfarm_agent.ascend.rewrite import mask
 
 _LAUNCH = re.compile(r"\bACLRT_LAUNCH_KERNEL\s*\(\s*(\w+)|\baclrtlaunch_(\w+)")
+_REGISTRATION = re.compile(r"\bREGISTER_TILING_DATA_CLASS\s*\(\s*(\w+)")
 _LAUNCH_HEADER = re.compile(r"aclrtlaunch_(\w+)\.h")
 
 
@@ -21,13 +23,37 @@ def launch_header(name: str) -> str | None:
 
 
 def tiling_headers(
-    headers: Iterable[str], included: Iterable[str], texts: Mapping[str, str]
+    unit: str, texts: Mapping[str, str], includes: Mapping[str, Iterable[str]]
 ) -> list[str]:
-    """Those of `headers` that register tiling data, which a kernel uses without including them."""
-    reached = set(map(posixpath.basename, included))
-    return [
-        header
-        for header in headers
-        if "REGISTER_TILING_DATA_CLASS" in mask(texts[header])
-        and posixpath.basename(header) not in reached
-    ]
+    """The header with the tiling data that a unit reads without including it, if there is one."""
+    names = [name for name, text in texts.items() if "REGISTER_TILING_DATA_CLASS" in text]
+    if not names:
+        return []
+    reached = _reached(unit, includes)
+    code = "\n".join(mask(texts[name]) for name in reached)
+    if "GET_TILING_DATA" not in code:
+        return []
+    operators = {
+        name: {word.lower() for word in _REGISTRATION.findall(mask(texts[name]))}
+        for name in sorted(names)
+        if name.endswith((".h", ".hpp"))
+    }
+    headers = [name for name, registered in operators.items() if registered]
+    if len(headers) > 1:  # the kernel of the operator AddCustom is add_custom
+        called = {word.lower().replace("_", "") for word in re.findall(r"\b(\w+)\s*\(", code)}
+        headers = [name for name in headers if operators[name] & called]
+    return [name for name in headers if name not in reached]
+
+
+def _reached(unit: str, includes: Mapping[str, Iterable[str]]) -> set[str]:
+    """A unit and what it includes, going by the files' last names."""
+    by_name = defaultdict(list)
+    for name in includes:
+        by_name[posixpath.basename(name)].append(name)
+    reached, pending = {unit}, [unit]
+    while pending:
+        for header in includes[pending.pop()]:
+            found = by_name.pop(posixpath.basename(header), [])
+            reached.update(found)
+            pending += found
+    return reached
