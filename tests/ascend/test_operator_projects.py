@@ -68,8 +68,11 @@ def test_a_wrong_launch_by_name_is_told_at_its_line(farm, statement, words):
     assert error.message.startswith("main.cpp:14:") and words in error.message
 
 
-@pytest.mark.parametrize("company", ["none", "a host file", "another operator"])
-def test_tiling_data_comes_from_a_header_that_the_kernel_does_not_include(farm, company):
+@pytest.mark.parametrize(
+    ("header", "company"),
+    [("t.h", "none"), ("t.hh", "none"), ("t.h", "a host file"), ("t.h", "another operator")],
+)
+def test_tiling_data_comes_from_a_header_that_the_kernel_does_not_include(farm, header, company):
     tiling = """\
 #include "register/tilingdata_base.h"
 namespace optiling {
@@ -89,10 +92,10 @@ extern "C" __global__ __aicore__ void pick(GM_ADDR y, GM_ADDR tiling) {
     data = np.array((2, (5, 6, 7)), [("which", "u4"), ("values", "i4", 3)])[()]
     others = {
         "none": {},
-        "a host file": {"host.cpp": '#include "pick_tiling.h"\n'},
+        "a host file": {"host.cpp": '#include "t.h"\n'},
         "another operator": {"a.h": tiling.replace("Pick", "Other").replace("which", "that")},
     }
-    pick = kf.Kernel({"pick.cpp": kernel, "pick_tiling.h": tiling, **others[company]}, "pick")
+    pick = kf.Kernel({"pick.cpp": kernel, header: tiling, **others[company]}, "pick")
     assert farm.run(pick(kf.out(1, np.int32), data), "ascend950").outputs[0] == 7
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from kernelfarm_agent.ascend.rewrite import mask
+from kernelfarm_agent.toolchain.builder import HEADER_SUFFIXES
 
 _LAUNCH = re.compile(r"\bACLRT_LAUNCH_KERNEL\s*\(\s*(\w+)|\baclrtlaunch_(\w+)")
 _REGISTRATION = re.compile(r"\bREGISTER_TILING_DATA_CLASS\s*\(\s*(\w+)")
@@ -36,7 +37,7 @@ def tiling_headers(
     operators = {
         name: {word.lower() for word in _REGISTRATION.findall(mask(texts[name]))}
         for name in sorted(names)
-        if name.endswith((".h", ".hpp"))
+        if name.endswith(HEADER_SUFFIXES)
     }
     headers = [name for name, registered in operators.items() if registered]
     if len(headers) > 1:  # the kernel of the operator AddCustom is add_custom
