@@ -57,16 +57,16 @@ class Intake:
     def missing(
         self, tx: Transaction, token: str, wanted: Sequence[pb.Blob]
     ) -> list[pb.MissingBlob]:
-        missing = []
-        for blob in access.lacking(tx, token, wanted):
-            try:
-                received_bytes = self._partial(token, blob).stat().st_size
-            except FileNotFoundError:
-                received_bytes = 0
-            # More than the whole can only be left by an upload that claimed another size.
-            resume_bytes = received_bytes if received_bytes <= blob.size_bytes else 0
-            missing.append(pb.MissingBlob(blob=blob, received_bytes=resume_bytes))
-        return missing
+        return [self._resumable(token, blob) for blob in access.lacking(tx, token, wanted)]
+
+    def _resumable(self, token: str, blob: pb.Blob) -> pb.MissingBlob:
+        try:
+            received_bytes = self._partial(token, blob).stat().st_size
+        except FileNotFoundError:
+            received_bytes = 0
+        # More than the whole can only be left by an upload that claimed another size.
+        resume_bytes = received_bytes if received_bytes <= blob.size_bytes else 0
+        return pb.MissingBlob(blob=blob, received_bytes=resume_bytes)
 
     def upload(
         self, caller: Caller, blob: pb.Blob, offset_bytes: int, chunks: Iterable[bytes]
@@ -119,14 +119,17 @@ class Intake:
 
         They go in their rows, so that the request's one commit makes them durable too.
         """
+        lacking = access.lacking(tx, token, named)
+        if not lacking:
+            return []
         small = (blob.data for blob in inline if len(blob.data) <= INLINE_BLOB_BYTES)
         offered = {(blob_of(data).sha256, len(data)): data for data in small}
-        lacking = access.lacking(tx, token, named)
         new = [blob for blob in lacking if (blob.sha256, blob.size_bytes) in offered]
         if new:
             tx.execute(_RECORD, [_row(tx, b, offered[b.sha256, b.size_bytes]) for b in new])
             access.grant(tx, token, new)
-        return self.missing(tx, token, lacking) if len(new) < len(lacking) else []
+        absent = (blob for blob in lacking if (blob.sha256, blob.size_bytes) not in offered)
+        return [self._resumable(token, blob) for blob in absent]
 
     def chunks(self, sha256: str, offset_bytes: int = 0) -> Iterator[bytes]:
         """Raises `FileNotFoundError` if the blob is not there."""
